@@ -9,7 +9,7 @@ import logging
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
@@ -17,22 +17,30 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.dispatcher import Dispatcher
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import typeof_impl
 from platformdirs import user_cache_path
+
+from backtester import compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 int64 = cast(Callable[[Any], int], np.int64)
 """For an argument that is a literal or a narrower integer, for which numba would compile its callee again."""
 _OWN_PACKAGES = ("backtester", "odds_data")
-_OWN_SOURCE = Path(__file__).read_text(encoding="utf-8")
+_OWN_SOURCE = "".join(Path(file).read_text(encoding="utf-8") for file in (__file__, compiler.__file__))
 """It holds the compiler's options, which numba's cache does not look at."""
+_USUAL = {
+    **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True},
+    **{"fastmath": False, "_nrt": True, "forceinline": False},
+}
+"""An option that is left unsaid would be inherited from whichever caller compiles a function first."""
 
 
 def compiled(function: Function | None = None, **options: Any) -> Any:
-    """`numba.njit`, cached on disk. Use as `@compiled` or `@compiled(inline="always")`."""
+    """`numba.njit`, cached on disk. Use as `@compiled` or `@compiled(fastmath=True)`."""
     if function is None:
         return lambda function: compiled(function, **options)
-    return _compile(function, _fingerprint(function.__module__), options)
+    return Compiled(function, _fingerprint(function.__module__), options)
 
 
 def lean(function: Function) -> Function:
@@ -40,9 +48,7 @@ def lean(function: Function) -> Function:
     return cast(Function, compiled(function, _nrt=False, forceinline=True))
 
 
-def inner(function: Function) -> Function:
-    """`lean`, for a function that Python must never call. It compiles faster."""
-    return cast(Function, compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True))
+inner = lean
 
 
 def specialise(template: Function, **helpers: Callable[..., Any]) -> Function:
@@ -52,32 +58,56 @@ def specialise(template: Function, **helpers: Callable[..., Any]) -> Function:
     """
     function = FunctionType(template.__code__, {**template.__globals__, **helpers}, template.__name__)
     function.__qualname__ = "_".join([template.__name__, *(each.__name__ for each in helpers.values())])
-    return _compile(
-        function, _digest(_fingerprint(template.__module__), *_describe(helpers)), {"_nrt": False}
-    )
+    fingerprint = _digest(_fingerprint(template.__module__), *_describe(helpers))
+    return cast(Function, Compiled(function, fingerprint, {"_nrt": False}))
 
 
-def _compile(function: Callable[..., Any], fingerprint: str, options: dict[str, Any]) -> Any:
-    # An option that is left unsaid would be inherited from whichever caller compiles this first.
-    usual = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True, "forceinline": False}
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **usual | options)(function)
-    name, folder = function.__qualname__, numba.config.CACHE_DIR
-    function.__qualname__ = f"{name}_{fingerprint}"  # numba names its files by this.
-    numba.config.CACHE_DIR = folder or str(user_cache_path("odds-backtester") / "compiled")
-    with suppress(RuntimeError):  # With nowhere to write, every process compiles for itself.
-        dispatcher._cache = _Cache(function, dispatcher)
-    function.__qualname__, numba.config.CACHE_DIR = name, folder
-    return dispatcher
+class Compiled:
+    """A function that is compiled when first called, in one way for Python and another for compiled code."""
+
+    def __init__(self, function: Callable[..., Any], fingerprint: str, options: dict[str, Any]) -> None:
+        update_wrapper(self, function, updated=())
+        self.function, self.fingerprint, self.options = function, fingerprint, _USUAL | options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.for_python(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.function, self.fingerprint, self.options)
+
+    @cached_property
+    def for_python(self) -> Any:
+        function, options = self.function, self.options | {"no_cpython_wrapper": False}
+        dispatcher = numba.njit(pipeline_class=compiler.QuickCompiler, **options)(function)
+        with global_compiler_lock:
+            name, folder = function.__qualname__, numba.config.CACHE_DIR
+            function.__qualname__ = f"{name}_{self.fingerprint}"  # numba names its files by this.
+            numba.config.CACHE_DIR = folder or str(user_cache_path("odds-backtester") / "compiled")
+            with suppress(RuntimeError):  # With nowhere to write, every process compiles for itself.
+                dispatcher._cache = _Cache(self)
+            function.__qualname__, numba.config.CACHE_DIR = name, folder
+        return dispatcher
+
+    @cached_property
+    def for_compiled_code(self) -> Any:
+        """It is optimised, and cached, as a part of each caller."""
+        options = self.options | {"no_cpython_wrapper": True}
+        return numba.njit(pipeline_class=compiler.QuickCompiler, **options)(self.function)
+
+
+@typeof_impl.register(Compiled)  # type: ignore[untyped-decorator]
+def _type_in_compiled_code(function: Compiled, _: Any) -> Any:
+    return numba.typeof(function.for_compiled_code)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], dispatcher: Any) -> None:
-        super().__init__(function)
-        self.dispatcher = dispatcher
+    def __init__(self, owner: Compiled) -> None:
+        super().__init__(owner.function)
+        self.owner = owner
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Lean code runs without the compiler, whose loading would be a third of a short command."""
-        if _is_lean_throughout(self.dispatcher):
+        if _is_lean_throughout(self.owner):
             context.refresh = lambda: None
         try:
             loaded = super().load_overload(signature, context)
@@ -89,14 +119,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _is_lean_throughout(dispatcher: Any) -> bool:
+def _is_lean_throughout(caller: Compiled) -> bool:
     """Whether nothing that it calls makes arrays, which takes the runtime that the compiler brings."""
-    function = dispatcher.py_func
+    function = caller.function
     names = function.__code__.co_names
     used = [function.__globals__.get(name) for name in names]
     used += [vars(each).get(name) for each in used if isinstance(each, ModuleType) for name in names]
-    callees = [each for each in used if isinstance(each, Dispatcher) and each is not dispatcher]
-    return not dispatcher.targetoptions.get("_nrt", True) and all(map(_is_lean_throughout, callees))
+    callees = [each for each in used if isinstance(each, Compiled) and each is not caller]
+    return not caller.options["_nrt"] and all(map(_is_lean_throughout, callees))
 
 
 @cache
@@ -117,8 +147,8 @@ def _describe(names: Mapping[str, Any]) -> list[str]:
     for name, value in names.items():
         if name.startswith("__"):
             continue
-        if isinstance(value, Dispatcher):
-            parts.append(value.py_func.__name__ + _fingerprint(value.py_func.__module__))
+        if isinstance(value, Compiled):
+            parts.append(value.function.__name__ + value.fingerprint)
         elif isinstance(value, ModuleType) and value.__name__.partition(".")[0] in _OWN_PACKAGES:
             parts.append(_fingerprint(value.__name__))
         elif isinstance(value, np.ndarray):

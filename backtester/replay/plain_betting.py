@@ -57,7 +57,7 @@ def bet_plainly(
     open_bets, unpriced, seed = OpenBets(ledger.bets, first), [], settings.seed
     offer_column, wanted_column, recent = ledger.bets["offer"], ledger.bets["wanted"], open_bets.recent
     # Typing the ledger's arrays at every call would cost more than all the rest of a step.
-    step = partial(_step.compile((*map(typeof, ledger), *[typeof(0)] * 3)), *ledger)  # type: ignore[attr-defined]
+    step = partial(_step.for_python.compile((*map(typeof, ledger), *[typeof(0)] * 3)), *ledger)  # type: ignore[attr-defined]
     stakes_on, slate_stakes, row_list = strategy.stakes, strategy.slate_stakes, rows.tolist()
     by_market = type(strategy).slate_stakes is Strategy.slate_stakes
     placed, count, first_row = first, first, 0
