@@ -1,7 +1,9 @@
 """Columns of a table as names, numbers, flags and words from a list."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
@@ -38,8 +40,10 @@ def labels(table: Table, key: str | None) -> pl.Series:
     """Text that repeats, such as teams, with tidy spaces."""
 
     def tidy(values: pl.Series) -> pl.Series:
-        spaced = values.str.replace_all(r"[\u200b\ufeff]", "").str.replace_all(r"\s+", " ")
-        return spaced.str.strip_chars().str.normalize("NFC").replace("", None)
+        visible = (value.replace("\u200b", "").replace("\ufeff", "") for value in values.to_list())
+        return pl.Series(
+            [normalize("NFC", " ".join(each.split())) or None for each in visible], dtype=pl.String
+        )
 
     return by_value(as_text(table, key), tidy)
 
@@ -71,7 +75,7 @@ def numbers(table: Table, key: str | None, kind: str = "number") -> pl.Series:
     column = table[key]
     typed = column.dtype.is_numeric()
     values = (column if typed else as_text(table, key)).cast(pl.Float64, strict=False)
-    if values.null_count() == column.null_count() and values.is_finite().all():
+    if values.null_count() == column.null_count() and math.isfinite(values.sum()):
         return values
     text = as_text(table, key)
     if not typed:

@@ -126,9 +126,7 @@ def quotes_of(
     if any(column.line is not None for column in columns):
         quotes["line"] = pl.Series(np.concatenate(lines), nan_to_null=True)
     for name in ("bookmaker", "market", "selection", "timing"):
-        quotes[name] = pl.Series([getattr(column, name) for column in columns], dtype=QUOTES[name]).gather(
-            origin
-        )
+        quotes[name] = pl.Series([getattr(column, name) for column in columns], dtype=QUOTES[name])[origin]
     return pl.DataFrame(quotes)
 
 

@@ -108,17 +108,16 @@ SET_ASIDE: Final = pl.Schema(
 
 def conform(frame: pl.DataFrame, schema: pl.Schema, **defaults: pl.Expr) -> pl.DataFrame:
     """The frame with the schema's columns first. A missing column or value takes its default, or null."""
-    columns = []
+    columns, present, null = [], frame.schema, pl.lit(None)
     for name, dtype in schema.items():
-        default = defaults.get(name, pl.lit(None)).cast(dtype)
-        if name not in frame.columns:
-            columns.append(default.alias(name))
+        if name not in present:
+            columns.append(defaults.get(name, null).cast(dtype).alias(name))
         elif name in defaults and frame[name].has_nulls():
-            columns.append(pl.col(name).cast(dtype).fill_null(default))
-        elif frame.schema[name] != dtype:
+            columns.append(pl.col(name).cast(dtype).fill_null(defaults[name].cast(dtype)))
+        elif present[name] != dtype:
             columns.append(pl.col(name).cast(dtype))
-    others = [name for name in frame.columns if name not in schema]
-    return frame.with_columns(columns)[[*schema, *others]]
+    others = [name for name in present if name not in schema]
+    return (frame.with_columns(columns) if columns else frame)[[*schema, *others]]
 
 
 def follow(frame: pl.DataFrame, new_row: NDArray[np.int64]) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -27,8 +28,14 @@ class Tape:
     result_match: NDArray[np.int64]
     """Played, void and awarded matches alike."""
     result_time: NDArray[np.int64]
-    known: NDArray[np.int64]
-    """For each decision, how many results came before it. At one instant, decisions come first."""
+
+    @cached_property
+    def known(self) -> NDArray[np.int64]:
+        """For each decision, how many results came before it. At one instant, decisions come first."""
+        time = self.decision_time
+        firsts = np.flatnonzero(np.append(True, time[1:] != time[:-1])[: len(time)])  # Many share an instant.
+        counts = np.searchsorted(self.result_time, time[firsts], side="left")
+        return counts.repeat(np.diff(firsts, append=len(time))) if len(firsts) < len(time) else counts
 
 
 def parse_duration(text: str) -> timedelta:
@@ -52,9 +59,12 @@ def as_slice(rows: NDArray[np.int64]) -> NDArray[np.int64] | slice:
 
 def pre_match(dataset: Dataset) -> pl.Series:
     """For each quote, whether it is sure to be from before its match."""
-    last = dataset.matches.select(last_pre_match_stamp()).to_series()
     quotes = dataset.quotes
-    return (quotes["timing"] != "stamped") | (quotes["time"] <= last.gather(quotes["match"]))
+    unstamped = quotes["timing"] != "stamped"
+    if unstamped.all():
+        return unstamped
+    last = dataset.matches.select(last_pre_match_stamp()).to_series()
+    return unstamped | (quotes["time"] <= last[quotes["match"]])
 
 
 def build_tape(dataset: Dataset, bet_at: str | None = None) -> Tape:
@@ -74,13 +84,7 @@ def tape_of(dataset: Dataset, match: NDArray[np.int64], time: NDArray[np.int64])
     finished, finished_at = _by_time(finished, microseconds(matches["result_time"])[as_slice(finished)])
     match, time = _by_time(match, time)
     time, finished_at = (np.require(each, requirements="W") for each in (time, finished_at))
-    return Tape(match, time, finished, finished_at, _count_before(finished_at, time))
-
-
-def _count_before(earlier: NDArray[np.int64], time: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Many decisions share an instant, which is looked up once."""
-    firsts = np.flatnonzero(np.append(True, time[1:] != time[:-1])[: len(time)])
-    return np.searchsorted(earlier, time[firsts], side="left").repeat(np.diff(firsts, append=len(time)))
+    return Tape(match, time, finished, finished_at)
 
 
 def _by_time(

@@ -148,5 +148,8 @@ def _refuse(
 
 def all_distinct(values: pl.Series) -> bool:
     """Sorting hashes is several times quicker than building a table of them."""
-    ordered = np.sort((values if values.dtype.is_integer() else values.hash()).to_numpy())
+    ordered = (values if values.dtype.is_integer() else values.hash()).to_numpy()
+    if (ordered[1:] > ordered[:-1]).all():
+        return True
+    ordered = np.sort(ordered)
     return not (ordered[1:] == ordered[:-1]).any() or values.n_unique() == len(values)

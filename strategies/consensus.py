@@ -7,7 +7,7 @@ from pydantic import Field
 
 from backtester.compiled import lean
 from backtester.markets.payoffs import BACK, Floats, return_at
-from backtester.replay.board import Pricing
+from backtester.replay.policies import Pricing
 from backtester.staking.arrays import MarketArrays
 from backtester.staking.base import Kernel
 from backtester.staking.kernels import unit_within_edges

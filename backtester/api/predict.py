@@ -121,7 +121,8 @@ def _forecasts(replay: Replay, forecasted: Forecasted) -> pl.DataFrame:
 def _offers(replay: Replay, betting: Betting) -> pl.DataFrame:
     offered, bets = betting.offered, betting.ledger.bets
     offers, struck = offered.board.offers, bets[bets["state"] != REFUSED]
-    stakes = np.bincount(struck["offer"].astype(np.int64), struck["stake"], len(offers)).astype(float)
+    rows = np.arange(len(offers))[betting.rows][struck["offer"]]
+    stakes = np.bincount(rows, struck["stake"], len(offers)).astype(float)
     frame = replay.dataset.matches[list(_MATCH)][pl.Series(offers["match"])].with_columns(
         **ledgers.describe_offers(replay.dataset, offers),
         price=pl.Series(offers["price"]),

@@ -11,8 +11,9 @@ from backtester.evaluation.intervals import Integers
 from backtester.evaluation.scores import Scores, score
 from backtester.markets.payoffs import BACK, MONEYLINE, ONE_X_TWO
 from backtester.replay import books
-from backtester.replay.board import Board, neutral_policy, read_board
+from backtester.replay.board import Board, read_board
 from backtester.replay.engine import Replay
+from backtester.replay.policies import neutral_policy
 from backtester.replay.quotes import frozen
 from backtester.replay.screen import STALE
 

@@ -35,7 +35,7 @@ def luck_figures(
     days = np.zeros((4, kickoffs[-1] // DAY - kickoffs[0] // DAY + 1))
     ledger, best = betting.ledger, np.full(BEST_BETS, -np.inf)
     expected, losing_run, spread = _add_up(
-        ledger, kickoffs, betting.offered.edges, closing, as_shares, days, best
+        ledger, kickoffs, betting.offered.edges[betting.rows], closing, as_shares, days, best
     )
     settled, earned = figures["yield"] is not None, None
     if has_enough_bets(ledger, as_shares):

@@ -56,7 +56,8 @@ def _additive(implied: Floats, winners: float, fair: Floats) -> None:
 
 def _power(implied: Floats, winners: float, fair: Floats) -> None:
     """p = q^k."""
-    _solve_power(implied, np.log(implied + (implied == 0)), winners, fair)
+    logs = implied + (implied == 0)
+    _solve_power(implied, np.log(logs, out=logs), winners, fair)
 
 
 @lean

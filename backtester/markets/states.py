@@ -80,9 +80,15 @@ def _fill_outcomes(offers: Records, outcomes: Floats, grid: Floats, states: Stat
     """`fill_states` for offers that the outcome alone decides: quicker to run, and to compile."""
     for outcome in range(3):
         states.probabilities[outcome] = outcomes[outcome]
-        home, away = int64(outcome == HOME), int64(outcome == AWAY)
-        for index in range(len(offers)):
-            states.shares[outcome, index] = share_won(offers[index], home, away, outcome)
+    one, nil = int64(1), int64(0)
+    for index in range(len(offers)):
+        offer = offers[index]
+        shares = (
+            share_won(offer, one, nil, nil),
+            share_won(offer, nil, nil, nil),
+            share_won(offer, nil, one, nil),
+        )
+        states.shares[HOME, index], states.shares[DRAW, index], states.shares[AWAY, index] = shares
     return 3
 
 

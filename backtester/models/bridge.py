@@ -138,7 +138,7 @@ class EventBuffer:
         columns = {name: [row.get(name) for row in rows] for name in sorted(names)}
         last = np.array([len(rows) - 1])
         return Feed(
-            teams=list(self.teams),
+            find_teams=list(self.teams).copy,
             competitions=list(self.competitions),
             matches=pl.DataFrame(columns, schema_overrides=MATCHES, strict=False),
             fixture_rows=last,

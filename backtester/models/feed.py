@@ -65,7 +65,7 @@ class Feed:
     lists only grow. They include teams yet to play, so their length must not change a forecast.
     """
 
-    teams: Sequence[str]
+    find_teams: Callable[[], Sequence[str]]
     competitions: Sequence[str]
     matches: pl.DataFrame
     fixture_rows: Integers
@@ -79,6 +79,10 @@ class Feed:
     wants_grids: bool = False
     find_match_prices: Callable[[], Floats] | None = None
     """Gives `prices` for every row of `matches`, whether it is forecast or not."""
+
+    @cached_property
+    def teams(self) -> Sequence[str]:
+        return self.find_teams()
 
     @cached_property
     def _columns(self) -> list[NDArray[Any]]:

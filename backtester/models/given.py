@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from backtester.models.base import ArrayModel
+from backtester.models.base import Model
 from backtester.models.feed import Feed
 from backtester.models.forecast import Forecasts
 from odds_data.schema import TIME
 from odds_data.tape import as_slice
 
 
-class GivenForecasts(ArrayModel):
+class GivenForecasts(Model):
     """At each decision, the match's latest forecast that is not from after it."""
 
     name: str
@@ -26,7 +26,7 @@ class GivenForecasts(ArrayModel):
     def parameters(self) -> dict[str, Any]:
         return {}
 
-    def replay(self, feed: Feed) -> Forecasts:
+    def consume(self, feed: Feed) -> Forecasts:
         frame: pl.DataFrame = self.frame
         chances = (frame[name] for name in ("p_home", "p_draw", "p_away"))
         columns = [(each.fill_null(0.0) if each.has_nulls() else each).to_numpy() for each in chances]

@@ -79,11 +79,15 @@ def read_books(
     table: Integers,
     index: Integers,
     book: Standing,
+    span: tuple[int, int, int, int],
     out: Reading,
 ) -> tuple[int, int]:
-    """`table[slot, venue, side, place]` holds the latest quotes; `index` pairs book codes with slots."""
-    books = offers = int64(0)
-    for match in range(len(looks.starts) - 1):
+    """`table[slot, venue, side, place]` holds the latest quotes; `index` pairs book codes with slots.
+
+    `span` has a range of matches, and the rows for their first book and offer. Returns the rows after them.
+    """
+    first_match, last_match, books, offers = span
+    for match in range(first_match, last_match):
         cursor, known = quotes.starts[match], int64(0)
         for look in looks.order[looks.starts[match] : looks.starts[match + 1]]:
             while cursor < quotes.starts[match + 1] and quotes.tick[quotes.order[cursor]] <= looks.tick[look]:

@@ -7,7 +7,8 @@ from backtester.compiled import lean
 from backtester.markets.payoffs import CORRECT_SCORE, PLACES, Floats, Records, return_at
 from backtester.models.feed import FAIR_CLOSE
 from backtester.replay.account import Ledger
-from backtester.replay.board import Board, neutral_policy, read_board
+from backtester.replay.board import Board, read_board
+from backtester.replay.policies import neutral_policy
 from backtester.replay.quotes import Integers, Quotes, arrange
 from backtester.settings import Settings
 from odds_data import Dataset

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.cores import is_worth_sharing
 from backtester.evaluation.scores import Scores, score
 from backtester.markets.payoffs import SCORE_MARKETS, Floats, Records
 from backtester.models.base import Model
@@ -17,13 +18,14 @@ from backtester.models.feed import Feed
 from backtester.models.forecast import Forecasts
 from backtester.models.given import GivenForecasts
 from backtester.replay.account import RESULT, Ledger, open_ledger
-from backtester.replay.board import Board, Pricing
+from backtester.replay.board import Board
 from backtester.replay.forecast_pass import feed_of, forecast_pass
 from backtester.replay.offered import Offered
 from backtester.replay.packing import MOST_PACKED, PackedPlan
 from backtester.replay.planned_betting import Plan, can_plan, follow_plan, make_plan
+from backtester.replay.policies import Pricing
 from backtester.replay.prices import Prices
-from backtester.replay.quotes import MANY_QUOTES, Integers
+from backtester.replay.quotes import Integers
 from backtester.settings import Settings
 from backtester.staking.base import Rule, Strategy
 from odds_data import Dataset, InputError
@@ -52,6 +54,8 @@ class Betting(NamedTuple):
     offered: Offered
     unpriced: list[tuple[int, str]]
     """The decision and the selection of each stake that found no price."""
+    rows: Integers | slice = slice(None)
+    """Where on the board the ledger's offers are."""
 
 
 class Replay:
@@ -74,7 +78,7 @@ class Replay:
     def forecast(self, model: Model) -> Forecasted:
         """One forecast pass, by a fresh copy of the model."""
         with ThreadPoolExecutor(1) as second_core:
-            if self.dataset.quotes.height >= MANY_QUOTES and not self.prices.is_read:
+            if is_worth_sharing(self.dataset.quotes.height) and not self.prices.is_read:
                 second_core.submit(self.prices.read)  # Any error comes again when the prices are used.
             trained, forecasts = forecast_pass(model, self.dataset, self.feed)
             scores = score(self.by_match(forecasts.probabilities), self.outcomes)
@@ -95,12 +99,14 @@ class Replay:
         """One betting pass, by a fresh copy of the strategy."""
         offered = self.offered(forecasted, strategy)
         if isinstance(strategy, Rule) and can_plan(strategy, offered.board, self.settings):
+            if not len(offered.board.offers):  # Then nothing need be compiled.
+                return Betting(self.open(offered.board, 0), np.empty(0, dtype=np.int64), offered, [])
             plan = self.plan(forecasted, strategy, offered)
             ledger = self.open(offered.board, len(plan.offer))
-            if len(plan.offer) > MOST_PACKED:
-                follow_plan(ledger, plan, strategy)
-            else:
-                PackedPlan(plan, ledger.offers).follow(ledger, strategy).bets["offer"] = plan.offer
+            if len(plan.offer) <= MOST_PACKED:
+                ledger = PackedPlan(plan, ledger.offers).follow(ledger, strategy)
+                return Betting(ledger, plan.decision, offered, [], plan.offer)
+            follow_plan(ledger, plan, strategy)
             return Betting(ledger, plan.decision, offered, [])
         from backtester.replay.plain_betting import bet_plainly
 

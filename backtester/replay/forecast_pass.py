@@ -31,7 +31,7 @@ def feed_of(
         played &= tape.result_time < until
     everything = played.all()
     return Feed(
-        teams=dataset.teams.to_list(),
+        find_teams=lambda: dataset.teams.to_list(),
         competitions=[competition[0]]
         if (competition == competition[0]).all()
         else sorted(competition.unique()),

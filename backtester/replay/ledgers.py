@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.cores import both
 from backtester.markets.payoffs import Floats, Records
 from backtester.replay.account import OPEN, VOID, Ledger
 from odds_data import Dataset
@@ -18,9 +19,10 @@ BET_STATUSES = ("lost", "half-lost", "push", "half-won", "won", "open", "void")
 HAS_LINE = np.isin(MARKETS, MARKETS_WITH_LINES)
 
 
-def named(names: Sequence[str], codes: NDArray[Any]) -> pl.Series:
+def named(names: Sequence[str], codes: NDArray[Any] | pl.Series) -> pl.Series:
     """Codes as their names."""
-    return pl.Series(names, dtype=pl.Enum(names)).gather(pl.Series(codes.astype(np.uint32)))
+    rows = codes.cast(pl.UInt32) if isinstance(codes, pl.Series) else pl.Series(codes.astype(np.uint32))
+    return pl.Series(names, dtype=pl.Enum(names))[rows]
 
 
 def numbers(values: Floats) -> pl.Series:
@@ -31,11 +33,12 @@ def numbers(values: Floats) -> pl.Series:
 def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series]:
     """The columns that say which bet an offer is, and whose."""
     market = named(MARKETS, offers["market"])
-    has_line = HAS_LINE[market.to_physical().to_numpy()]
+    has_line = HAS_LINE.take(market.to_physical().to_numpy())
+    line = np.where(has_line, offers["line"].astype(float), np.nan) if has_line.any() else None
     return {
-        "bookmaker": dataset.quotes["bookmaker"].gather(pl.Series(offers["quote"])),
+        "bookmaker": dataset.quotes["bookmaker"][pl.Series(offers["quote"].astype(np.uint32))],
         "market": market,
-        "line": numbers(np.where(has_line, offers["line"].astype(float), np.nan)),
+        "line": pl.Series(dtype=pl.Float64).clear(len(offers)) if line is None else numbers(line),
         "selection": named(SELECTIONS, offers["selection"]),
         "side": named(SIDES, offers["side"]),
     }
@@ -61,14 +64,22 @@ def bets_frame(
     dataset: Dataset, bets: Records, offers: Records, placed: NDArray[np.int64], extra: Mapping[str, Floats]
 ) -> pl.DataFrame:
     """One row a bet, in the order of placing. `offers` and the rest have one entry a bet."""
-    matches = dataset.matches[[*MATCH_COLUMNS, "result_time"]][pl.Series(offers["match"])]
-    money = money_columns(bets, offers)
-    return matches.drop("result_time").with_columns(
+
+    def what() -> dict[str, pl.Series]:
+        rows = pl.Series(offers["match"].astype(np.uint32))
+        return dataset.matches[[*MATCH_COLUMNS, "result_time"]][rows].to_dict() | describe_offers(
+            dataset, offers
+        )
+
+    def how_much() -> dict[str, pl.Series]:
+        return money_columns(bets, offers) | {name: numbers(values) for name, values in extra.items()}
+
+    described, money = both(what, how_much, dataset.quotes.height)
+    return pl.DataFrame({name: described.pop(name) for name in MATCH_COLUMNS}).with_columns(
         placed=pl.Series(placed).cast(TIME),
-        settled=pl.when(money["status"] != "open").then(matches["result_time"]),
-        **describe_offers(dataset, offers),
+        settled=pl.when(money["status"] != "open").then(described.pop("result_time")),
+        **described,
         **money,
-        **{name: numbers(values) for name, values in extra.items()},
     )
 
 
@@ -87,9 +98,7 @@ def forecasts_frame(
     matches = dataset.matches[[*MATCH_COLUMNS, "home_score", "away_score", "outcome", "status"]][
         as_slice(rows)
     ]
-    outcome = pl.when(pl.col("status") == "played").then(
-        pl.lit(named(OUTCOMES, np.arange(3))).gather("outcome")
-    )
+    outcome = pl.when(pl.col("status") == "played").then(named(OUTCOMES, matches["outcome"]))
     frame = matches.with_columns(
         time=pl.Series(times).cast(TIME),
         outcome=outcome,

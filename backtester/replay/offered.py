@@ -1,6 +1,5 @@
 """The offers at each decision as a strategy is shown them: priced by a forecast, and filtered."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.cores import halves, side_by_side
 from backtester.markets.payoffs import SCORE_MARKETS, Floats
 from backtester.markets.states import NO_GRIDS, edge_filler, room_for
 from backtester.models.forecast import Forecasts
 from backtester.replay.board import Board
-from backtester.replay.quotes import MANY_QUOTES
 from backtester.staking.base import Strategy
 from odds_data import Dataset
 from odds_data.errors import InputError, unknown_name
@@ -52,6 +51,8 @@ class Offered:
     def _priced(self) -> tuple[Floats, Floats]:
         board = self.board
         chances, edges = np.empty(len(board.offers)), np.empty(len(board.offers))
+        if not len(board.offers):
+            return chances, edges
         fill, outcomes, grids, width = edge_filler(board.markets), self.outcomes, self.grids, self.most_offers
 
         def price(part: slice) -> None:
@@ -67,13 +68,7 @@ class Offered:
                 edges,
             )
 
-        if len(board.offers) < MANY_QUOTES:
-            price(slice(None))
-        else:
-            with ThreadPoolExecutor(1) as second_core:
-                later = second_core.submit(price, slice(len(outcomes) // 2, None))
-                price(slice(len(outcomes) // 2))
-                later.result()
+        side_by_side(price, halves(len(outcomes), len(board.offers)))
         return chances, edges
 
     @property

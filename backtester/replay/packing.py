@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from backtester.cores import halves, side_by_side
 from backtester.markets.payoffs import Records
 from backtester.replay.account import Ledger
 from backtester.replay.planned_betting import Plan, follow_plan
@@ -13,7 +14,11 @@ MOST_PACKED = 1_000_000
 
 class PackedPlan:
     def __init__(self, plan: Plan, offers: Records) -> None:
-        self.plan, self._offers = plan, offers.take(plan.offer)
+        self.plan, self._offers = plan, np.empty(len(plan.offer), offers.dtype)
+        side_by_side(
+            lambda part: offers.take(plan.offer[part], out=self._offers[part], mode="clip"),  # Unbuffered.
+            halves(len(plan.offer), len(offers)),
+        )
         self._in_order = plan._replace(offer=np.arange(len(plan.offer)))
 
     def follow(self, ledger: Ledger, rule: Rule) -> Ledger:

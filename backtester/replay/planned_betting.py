@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backtester.compiled import inner, int64, lean, specialise
+from backtester.cores import halves, scratch, side_by_side
 from backtester.markets.payoffs import OFFER, Floats, Records
 from backtester.markets.states import States, room_for
 from backtester.replay.account import Ledger, advance, place
@@ -49,31 +50,39 @@ def can_plan(strategy: Strategy, board: Board, settings: Settings) -> bool:
 
 def make_plan(rule: Rule, offered: Offered, allowed: NDArray[np.bool_], tape: Tape) -> Plan:
     board, width = offered.board, offered.most_offers
-    states = room_for(width, offered.forecasts.grids is not None)
-    room = MarketArrays(
-        np.empty(width, OFFER),
-        np.empty(width),
-        np.full(width, np.inf),
-        *states[:2],
-        np.empty_like(states.shares),
-        0.0,
-        0.0,
-    )
+    planner = _planner(rule.kernel(offered.exclusive), rule.needs_payoffs(offered.exclusive))
+    shown = board.offers, board.first_offer, board.last_offer, offered.edges, allowed
     uncertainty = offered.forecasts.uncertainty
-    offer, decision = np.empty((2, len(board.offers)), dtype=np.int64)
-    weight = np.empty(len(board.offers))
-    count = _planner(rule.kernel(offered.exclusive), rule.needs_payoffs(offered.exclusive))(
-        rule.numbers(),
-        (board.offers, board.first_offer, board.last_offer, offered.edges, allowed),
-        (offered.outcomes, offered.grids, np.empty(0) if uncertainty is None else uncertainty.astype(float)),
-        states,
-        room,
-        np.empty(width),
-        np.empty(width, dtype=np.int64),
-        (offer, decision, weight),
+    forecasts = (
+        offered.outcomes,
+        offered.grids,
+        np.empty(0) if uncertainty is None else uncertainty.astype(float),
     )
-    decision = decision[:count]
-    return Plan(offer[:count], decision, weight[:count], tape.decision_time[decision], tape.known[decision])
+
+    def plan(part: slice) -> Plan:
+        states = room_for(width, offered.forecasts.grids is not None)
+        edges, caps, out, origin = (
+            scratch(width),
+            scratch(width),
+            scratch(width),
+            scratch(width, dtype=np.int64),
+        )
+        caps[:] = np.inf
+        profits = scratch(*states.shares.shape)
+        room = MarketArrays(scratch(width, dtype=OFFER), edges, caps, *states[:2], profits, 0.0, 0.0)
+        most = int(board.last_offer[part].sum() - board.first_offer[part].sum())
+        orders: tuple[Any, ...] = (
+            np.empty(most, dtype=np.int64),
+            np.empty(most, dtype=np.int64),
+            np.empty(most),
+        )
+        span = part.start, part.stop
+        count = planner(rule.numbers(), span, shown, forecasts, states, room, out, origin, orders)
+        offer, decision, weight = (each[:count] for each in orders)
+        return Plan(offer, decision, weight, tape.decision_time[decision], tape.known[decision])
+
+    parts = side_by_side(plan, halves(len(board.first_offer), len(board.offers)))
+    return Plan(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
 
 @cache
@@ -88,6 +97,7 @@ def _no_payoffs(offers: Records, outcomes: Floats, grid: Floats, states: States,
 
 def _plan(
     numbers: Floats,
+    span: tuple[int, int],
     board: Any,
     forecasts: Any,
     states: States,
@@ -100,7 +110,7 @@ def _plan(
     offers, first, last, edges, allowed = board
     outcomes, grids, uncertainty = forecasts
     count = 0
-    for decision in range(len(first)):
+    for decision in range(span[0], span[1]):
         width = 0
         for index in range(first[decision], last[decision]):
             if allowed[index]:

@@ -10,12 +10,13 @@ import polars as pl
 
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
-from backtester.replay.board import Board, Pricing, decision_policy, read_board
+from backtester.replay.board import Board, read_board
 from backtester.replay.closing import closing_values, fair_close, read_close
+from backtester.replay.policies import Pricing, decision_policy
 from backtester.replay.quotes import Integers, Quotes, arrange
 from backtester.settings import Settings
 from odds_data import Dataset
-from odds_data.tape import CLOSE, EVERY_QUOTE, Tape, build_tape, microseconds
+from odds_data.tape import CLOSE, EVERY_QUOTE, Tape, as_slice, build_tape, microseconds
 
 _READING = Lock()
 """A model may ask for the board that another thread is reading."""
@@ -91,7 +92,7 @@ class Prices:
     def has_later_quotes(self) -> bool:
         if self._dataset.quotes.is_empty():
             return False
-        return bool((self.quotes.last_tick[self._tape.decision_match] > self.ticks).any())
+        return bool((self.quotes.last_tick[as_slice(self._tape.decision_match)] > self.ticks).any())
 
     def closing_values(self, ledger: Ledger, decisions: Integers) -> tuple[Floats, Floats]:
         """The fair closing price and the closing-line value of each of a ledger's bets."""

@@ -20,8 +20,6 @@ from odds_data.timing import last_pre_match_stamp
 Integers = NDArray[np.int64]
 STAMPED, SNAPSHOT, CLOSING = (TIMINGS.index(name) for name in ("stamped", "snapshot", "close"))
 MOST_BOOKMAKERS = 5000
-MANY_QUOTES = 100_000
-"""Enough to be worth a second thread."""
 NEVER = -(2**62)
 
 
@@ -61,15 +59,16 @@ class Quotes:
     def last_tick(self) -> Integers:
         """Each match's latest pre-match quote."""
         order, starts, tick = self.arrays[:3]
-        quoted = np.flatnonzero(starts[1:] > starts[:-1])
-        last = np.full(len(starts) - 1, NEVER)
-        last[quoted] = tick[order[starts[quoted + 1] - 1]]
+        if not starts[-1]:
+            return np.full(len(starts) - 1, NEVER)
+        last = tick.take(order.take(starts[1:] - 1, mode="clip"))
+        last[starts[1:] == starts[:-1]] = NEVER
         return last
 
 
 def arrange(dataset: Dataset) -> Quotes:
     frame = dataset.quotes
-    names = frame["bookmaker"].unique()
+    names = _distinct(frame["bookmaker"])
     keys = [bookmaker_key(name) for name in names]
     venues = dict(sorted(zip(keys, names, strict=True)))
     if len(venues) > MOST_BOOKMAKERS:
@@ -86,7 +85,8 @@ def arrange(dataset: Dataset) -> Quotes:
 
     before = pre_match(dataset)
     timing, market, side = column("timing"), column("market"), column("side")
-    tick = 2 * microseconds(frame["time"]) + (timing == CLOSING)
+    tick = 2 * microseconds(frame["time"])
+    tick += timing == CLOSING
     order, starts = group_by_match(column("match"), before.to_numpy(), tick, dataset.matches.height)
     arrays = QuoteArrays(
         order=order,
@@ -104,10 +104,15 @@ def arrange(dataset: Dataset) -> Quotes:
         suspect=column("suspect"),
         last_stamp=frozen(microseconds(dataset.matches.select(last_pre_match_stamp()).to_series())),
     )
-    present = {*frame["market"].unique()}
+    present = {*_distinct(frame["market"])}
     most_books = min(int(np.diff(starts).max(initial=0)), 2 * frame["line"].n_unique() + 110)
     markets = tuple(name for name in MARKETS if name in present)
     return Quotes(arrays, venues, markets, ~before, most_books, bool(side.any()))
+
+
+def _distinct(names: pl.Series) -> pl.Series:
+    codes = names.to_physical()
+    return names[:1] if codes.min() == codes.max() else names.unique()
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -10,12 +10,13 @@ import polars as pl
 from backtester.evaluation.evidence import Evidence
 from backtester.evaluation.profit import profit_summary
 from backtester.evaluation.scores import mean
-from backtester.markets.payoffs import Floats
+from backtester.markets.payoffs import Floats, Records
 from backtester.plugin import Plugin, as_text
 from backtester.replay import ledgers
 from backtester.replay.account import REFUSED
 from backtester.replay.engine import Betting, Forecasted, Replay
 from backtester.replay.offered import Offered
+from backtester.replay.quotes import Integers
 from backtester.replay.rating_history import rating_history
 from backtester.replay.tally import Tally
 from backtester.result import Backtest
@@ -179,17 +180,22 @@ def _forecasts(replay: Replay, forecasted: Forecasted) -> pl.DataFrame:
 
 
 def _bets(replay: Replay, betting: Betting, closing_price: Floats, closing_value: Floats) -> pl.DataFrame:
-    struck = np.flatnonzero(betting.ledger.bets["state"] != REFUSED)
-    rows = betting.ledger.bets.take(struck)
-    offer, offered = rows["offer"].astype(np.int64), betting.offered
+    struck = as_slice(np.flatnonzero(betting.ledger.bets["state"] != REFUSED))
+    rows = _records(betting.ledger.bets, struck)
+    offer, offered = as_slice(rows["offer"].astype(np.int64)), betting.offered
     extra = {
-        "probability": offered.chances[offer],
-        "edge": offered.edges[offer],
+        "probability": offered.chances[betting.rows][offer],
+        "edge": offered.edges[betting.rows][offer],
         "closing_price": closing_price[struck],
         "clv": closing_value[struck],
     }
     placed = replay.tape.decision_time[betting.decisions[struck]]
-    return ledgers.bets_frame(replay.dataset, rows, betting.ledger.offers.take(offer), placed, extra)
+    return ledgers.bets_frame(replay.dataset, rows, _records(betting.ledger.offers, offer), placed, extra)
+
+
+def _records(records: Records, rows: Integers | slice) -> Records:
+    """`take` is several times quicker than indexing, which copies field by field."""
+    return records[rows] if isinstance(rows, slice) else records.take(rows)
 
 
 def _notes(replay: Replay, summary: dict[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ from backtester import specs
 from backtester.markets.payoffs import Floats
 from backtester.plugin import Plugin
 from backtester.replay.account import largest_stake
-from backtester.replay.board import Pricing
+from backtester.replay.policies import Pricing
 from backtester.settings import Names, split_names
 from backtester.staking.arrays import MarketArrays, kelly_factor
 from backtester.staking.values import Account, Bet, Market, Stakes

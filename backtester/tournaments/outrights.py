@@ -13,10 +13,11 @@ from backtester.markets.margins import devig
 from backtester.markets.payoffs import OUTRIGHT, Floats, Records, profit_per_stake
 from backtester.models.forecast import Forecasts
 from backtester.replay.account import CUTS, REFUSED, RESULT, Ledger, open_ledger
-from backtester.replay.board import decision_policy, read_board
+from backtester.replay.board import read_board
 from backtester.replay.ledgers import bankroll_frame, money_columns, numbers
 from backtester.replay.offered import Offered
 from backtester.replay.planned_betting import Plan, follow_plan
+from backtester.replay.policies import decision_policy
 from backtester.replay.quotes import arrange
 from backtester.replay.screen import LEAST_BOOK_SUM, REASONS, UNDER_ROUND
 from backtester.replay.tally import Tally

@@ -149,11 +149,11 @@ def _noting_unread(part: Part, table: Table, roles: Roles, unread: list[str]) ->
 
 def rows_by_id(table: Table, roles: Roles, ids: pl.Series) -> pl.Series:
     """For each row of the table, the position of its id among `ids`."""
+    written, rows = table[roles["match_id"]], pl.int_range(len(ids), dtype=pl.UInt32, eager=True)
+    if not table.overflow and written.equals(ids, check_dtypes=True):
+        return rows
     drop_padding(table, roles["match_id"])
-    wanted, rows = (
-        cells.identifiers(table, roles["match_id"]),
-        pl.int_range(len(ids), dtype=pl.UInt32, eager=True),
-    )
+    wanted = cells.identifiers(table, roles["match_id"])
     return (
         rows if wanted.equals(ids) else wanted.replace_strict(ids, rows, default=None, return_dtype=pl.UInt32)
     )

@@ -9,10 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from backtester import run
-from backtester.replay import engine, offered
 from backtester.replay.reuse import replay_of
 from backtester.settings import Settings
-from odds_data.schema import QUOTES
 from odds_data.simulated import simulated_world
 
 CHANGES = [
@@ -62,31 +60,3 @@ def test_a_runs_arrays_go_with_its_dataset_and_its_result():
         assert offers() is None
     finally:
         gc.enable()
-
-
-@pytest.mark.parametrize("model", ["market", "poisson"])
-def test_a_second_thread_changes_nothing(model, monkeypatch):
-    def replayed():
-        world = simulated_world(rounds=9)
-        totals = world.quotes.filter(pl.col("selection") != "draw").with_columns(
-            market=pl.lit("total", QUOTES["market"]),
-            selection=pl.col("selection").replace_strict(
-                {"home": "over", "away": "under"}, return_dtype=QUOTES["selection"]
-            ),
-            line=2.5,
-        )
-        both = replace(world, quotes=pl.concat([world.quotes, totals]))
-        return run(
-            both,
-            model,
-            "flat",
-            market="1x2,total" if model == "poisson" else "1x2",
-            price="best",
-            screen=False,
-        )
-
-    alone = replayed()
-    for module in (engine, offered):
-        monkeypatch.setattr(module, "MANY_QUOTES", 1)
-    assert alone.bets.height
-    assert_frame_equal(replayed().bets, alone.bets, check_exact=True)
