@@ -36,6 +36,7 @@ MATCH, DRAW = pl.col("match"), pl.col("selection") == "draw"
         (True, False, {"model": "market", "price": "best"}),
         (MATCH % 7 != 2, False, {"model": "elo"}),
         (~DRAW | (MATCH % 3 > 0), False, {"model": "elo"}),
+        (MATCH % 7 != 2, False, {"model": "elo", "strategy": "kelly", "max_stake": 1}),
         (MATCH > 60, False, {"model": "elo", "strategy": "sharp-soft:sharp=Book 1,min_edge=0"}),
         (MATCH < 20, False, {"model": "elo", "bet_at": "every-quote"}),
         (MATCH % 5 != 1, False, {"model": "elo", "bet_at": "every-quote"}),
