@@ -3,6 +3,7 @@
 The overridden methods are private to numba. If one were renamed, compiling would only be slower.
 """
 
+import gc
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
@@ -40,6 +41,16 @@ class _InnerLibrary(_Library):
 
 
 class QuickCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes millions of objects that live until it ends, so collecting is wasted on them."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
     def define_pipelines(self) -> list[Any]:
         state, flags = self.state, self.state.flags
         library = _InnerLibrary if flags.no_cpython_wrapper else _Library if flags.nrt else _LeanLibrary
