@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import compiled, lean
 from backtester.markets.payoffs import Floats
+from odds_data.compiled import compiled, lean
 
 _MOST_STEPS = 100
 _LAST_GAIN = 1e-9

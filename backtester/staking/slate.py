@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backtester.compiled import compiled, lean
 from backtester.markets.payoffs import Floats
 from backtester.replay.quotes import Integers
 from backtester.staking.optimiser import Problem, fill_wealth, maximise_growth
+from odds_data.compiled import compiled, lean
 
 
 class Position(NamedTuple):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backtester.compiled import lean
 from backtester.models.feed import Floats, Integers
 from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
+from odds_data.compiled import lean
 
 BATCH = 4
 GROUP, SLOT, APART, START, SIZE, ROOM, PENDING, MEMBERS = range(8)
