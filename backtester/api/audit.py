@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from rich.console import RenderableType
 
+from backtester.api.arguments import as_whole
 from backtester.api.subjects import (
     DEFAULT_STRATEGY,
     default_model,
@@ -78,9 +79,7 @@ def audit(
     models, sources, strategies = (listed(own[name]) for name in ("model", "forecasts", "strategy"))
     if len(models + sources) > 1 or len(strategies) > 1:
         raise InputError("audit takes one model, or one set of forecasts, and one strategy.")
-    cuts = USUAL_CUTS if cuts is None else cuts
-    if not isinstance(cuts, int) or not 1 <= cuts <= MOST_CUTS:
-        raise InputError(f"Bad option cuts={cuts}: give a whole number from 1 to {MOST_CUTS}.")
+    cuts = as_whole("cuts", cuts, 1, MOST_CUTS) or USUAL_CUTS
     rule = as_strategy(strategies[0] if strategies else DEFAULT_STRATEGY)
     dataset, rater, name = load_for(own["data"], settings, loading), None, None
     if sources:

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
+from backtester.api.arguments import as_whole
 from backtester.api.subjects import DEFAULT_STRATEGY, default_model, listed, load_for, with_forecasts
 from backtester.evaluation.intervals import MOST_BLOCKS
 from backtester.evaluation.selection import block_ends
@@ -58,8 +57,8 @@ def sweep(
         scheduler=scheduler,
         resume=resume,
     )
-    periods = _whole("periods", own["periods"], 2, MOST_BLOCKS) or PERIODS
-    jobs, choose_by = _whole("jobs", own["jobs"], 1, MOST_JOBS), own["choose_by"] or CRITERIA[0]
+    periods = as_whole("periods", own["periods"], 2, MOST_BLOCKS) or PERIODS
+    jobs, choose_by = as_whole("jobs", own["jobs"], 1, MOST_JOBS), own["choose_by"] or CRITERIA[0]
     if choose_by not in CRITERIA:
         raise unknown_name("criterion", str(choose_by), CRITERIA)
     models, given = expand(listed(own["model"])), listed(own["forecasts"])
@@ -99,12 +98,6 @@ def sweep(
     result = summarise(job, standings, run, table, grids | {"periods": periods, "choose_by": choose_by})
     checkpoint.clear()
     return result
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int | None:
-    if value is not None and not (isinstance(value, int | np.integer) and least <= value <= most):
-        raise InputError(f"Bad option {name}={value}: give a whole number from {least} to {most}.")
-    return None if value is None else int(value)
 
 
 def _sources(
