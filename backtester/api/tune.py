@@ -110,7 +110,7 @@ def tune(
     members = _members(untuned, dataset)
     ranges = ranges_of(list(members.values()), parameters)
     start, until, has_later = _periods(Replay(dataset, settings), as_date("until", until))
-    tuning = Replay(dataset, settings.model_copy(update={"start": start, "end": until}))
+    tuning = _unbet_replay(dataset, settings, start=start, end=until)
     found, idle, spent, share = {}, [], 0, replays and max(replays // sum(map(bool, ranges)), 1)
     for (label, member), spans in zip(members.items(), ranges, strict=True):
         values, count = search(tuning, member, spans, share, progress)
@@ -133,10 +133,17 @@ def tune(
         "later": None,
     }
     if has_later:
-        later = Replay(dataset, settings.model_copy(update={"start": until + timedelta(days=1)}))
+        later = _unbet_replay(dataset, settings, start=until + timedelta(days=1))
         summary["later"] = _judge(later, untuned, tuned)
     summary["notes"] = _notes(summary, idle)
     return Tuning(_dated(tuned, last_seen), summary, _config(summary, settings))
+
+
+def _unbet_replay(dataset: Dataset, settings: Settings, **period: date) -> Replay:
+    """The market's score needs only the board. With that read, no forecast pass reads the close for bets."""
+    replay = Replay(dataset, settings.model_copy(update=period))
+    _ = replay.market_log_loss
+    return replay
 
 
 def _dated(model: Model, until: date) -> Model:

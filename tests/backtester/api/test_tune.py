@@ -8,6 +8,7 @@ import backtester
 from backtester import InputError, Model
 from backtester.models.base import tunable
 from backtester.models.fitting.defaults import TUNED_UNTIL
+from backtester.replay import engine, prices
 from backtester.specs import registry
 from odds_data.rewriting import rewrite_future
 from odds_data.simulated import simulated_world
@@ -148,3 +149,11 @@ def test_the_tuned_model_tells_a_run_what_it_was_tuned_on(world, model):
         figures["matches_in_tuning_period"] == (world.matches["kickoff"].dt.date() <= date(2034, 6, 30)).sum()
     )
     assert f"Tuned model: {tuning.model.spec}" in repr(tuning)
+
+
+def test_the_close_is_not_read(monkeypatch):
+    read = []
+    monkeypatch.setattr(engine, "MANY_QUOTES", 1)
+    monkeypatch.setattr(prices, "read_close", lambda *arguments: read.append(arguments))
+    summary = backtester.tune(simulated_world(rounds=20), "elo", replays=2).summary
+    assert summary["later"]["tuned"]["market_log_loss"] > 0 and not read
