@@ -73,6 +73,7 @@ def sweep(
     job = Job(settings, sources, strategies, kin, ends, period_starts(replay, periods))
 
     standings, checkpoint = Standings(job, choose_by), Checkpoint(job)
+    checkpoint.prune_others()
     if own["resume"] is False:
         checkpoint.clear()
     for batch in checkpoint.batches():

@@ -6,6 +6,7 @@ import os
 import pickle
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,9 @@ from backtester.sweeps.job import Batch, Job
 from backtester.sweeps.plugin_files import named_files, specs_of
 from backtester.sweeps.tasks import release
 from odds_data import Dataset, InputError
+
+DAYS_KEPT = 30
+_OWN_NAME = re.compile(r"[0-9a-f]{32}(\.batch)?")
 
 
 class Checkpoint:
@@ -48,6 +52,22 @@ class Checkpoint:
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def prune_others(self) -> None:
+        """Remove the checkpoints of other sweeps that have long had nothing added."""
+        for folder in self.folder.parent.glob("?" * len(self.folder.name)):
+            with suppress(OSError):
+                if folder != self.folder and _is_abandoned(folder):
+                    shutil.rmtree(folder)  # It refuses a link.
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """The user names the parent folder, and may keep other things there."""
+    if time.time() - folder.stat().st_mtime < DAYS_KEPT * 86_400:
+        return False
+    files = list(folder.iterdir())
+    ours = all(_OWN_NAME.fullmatch(each.name) for each in (folder, *files))
+    return ours and any(file.suffix == ".batch" for file in files)
 
 
 def _facts(job: Job) -> Iterator[object]:

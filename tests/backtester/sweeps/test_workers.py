@@ -213,3 +213,25 @@ def test_only_the_same_sweep_is_resumed(change, notes, monkeypatch):
         assert "KeyError" in command(f"{ARGUMENTS} --jobs 1").errors
     done = command(f"{ARGUMENTS} --jobs 1 {change if change.startswith('--') else ''}")
     assert done.status == 0 and ("Resuming with 3 of 22" in done.errors) == (change == "nothing")
+
+
+def test_only_abandoned_checkpoints_are_pruned(checkpoints, tmp_path):
+    def folder(path, days, *files):
+        path.mkdir(parents=True)
+        for name in files:
+            (path / name).touch()
+        os.utime(path, (time.time() - days * 86_400,) * 2)
+        return path
+
+    batch, half_written = "0" * 32 + ".batch", "1" * 32
+    abandoned = folder(checkpoints / ("a" * 32), 31, batch, half_written)
+    kept = [
+        folder(checkpoints / ("b" * 32), 29, batch),
+        folder(checkpoints / ("c" * 32), 31, batch, "notes.txt"),
+        folder(checkpoints / ("d" * 32), 31, half_written),
+        folder(checkpoints / ("z" * 32), 31, batch),
+        folder(tmp_path / "elsewhere", 31, batch),
+    ]
+    (checkpoints / ("e" * 32)).symlink_to(kept[-1])
+    backtester.sweep(simulated_world(rounds=2), "uniform", jobs=1)
+    assert not abandoned.exists() and all(list(each.iterdir()) for each in kept)
