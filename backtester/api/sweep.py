@@ -1,7 +1,7 @@
 """`sweep`: grids of parameters, judged by walking forward."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -17,6 +17,7 @@ from backtester.reporting.terminal import progress, show
 from backtester.settings import Options, Settings, resolve
 from backtester.staking.base import as_strategy
 from backtester.sweeps.checkpoint import Checkpoint
+from backtester.sweeps.crew import Crew
 from backtester.sweeps.grids import check_size, expand
 from backtester.sweeps.job import Job, Source, Worker, families
 from backtester.sweeps.result import Sweep
@@ -63,32 +64,22 @@ def sweep(
         raise unknown_name("criterion", str(choose_by), CRITERIA)
     models, given = expand(listed(own["model"])), listed(own["forecasts"])
     strategies = expand(listed(own["strategy"]) or [DEFAULT_STRATEGY])
-    check_size(max(1, len(models) + len(given)) * len(strategies))
+    check_size(variants := max(1, len(models) + len(given)) * len(strategies))
     for spec in models:
         as_model(spec)  # A bad value at the end of a grid should not wait for the rest.
-    kin = families(map(as_strategy, strategies))
-    sources = _sources(own["data"], models, given, settings, loading)
-    replay = _common_replay(sources, settings)
-    ends = block_ends(replay.tape, replay.dataset.matches["in_scope"].to_numpy())
-    job = Job(settings, sources, strategies, kin, ends, period_starts(replay, periods))
-
-    standings, checkpoint = Standings(job, choose_by), Checkpoint(job)
-    checkpoint.prune_others()
-    if own["resume"] is False:
-        checkpoint.clear()
-    for batch in checkpoint.batches():
-        standings.add(batch)
-    if resumed := len(standings.figures):
-        show(
-            f"Resuming with {resumed:,} of {job.variants:,} variants done. --no-resume starts over.",
-            error=True,
-        )
-    with tempfile.TemporaryDirectory(prefix="backtester-sweep-") as scratch:
-        runner = Runner(Worker(job), standings, checkpoint, Path(scratch))
+    with closing(Crew(jobs, own["scheduler"], variants)) as crew:
+        kin = families(map(as_strategy, strategies))
+        sources = _sources(own["data"], models, given, settings, loading)
+        replay = _common_replay(sources, settings)
+        ends = block_ends(replay.tape, replay.dataset.matches["in_scope"].to_numpy())
+        job = Job(settings, sources, strategies, kin, ends, period_starts(replay, periods))
+        standings, checkpoint = Standings(job, choose_by), Checkpoint(job)
+        resumed = _resume(standings, checkpoint, own["resume"] is not False)
+        runner = Runner(Worker(job), standings, checkpoint, crew)
         try:
             with progress(f"{job.variants:,} variants", job.variants) as advance:
                 advance(resumed)
-                runner.finish(jobs, own["scheduler"], advance)
+                runner.finish(advance)
         except PluginError:
             checkpoint.clear()  # Whatever mends the plug-in may change its earlier rows too.
             raise
@@ -99,6 +90,19 @@ def sweep(
     result = summarise(job, standings, run, table, grids | {"periods": periods, "choose_by": choose_by})
     checkpoint.clear()
     return result
+
+
+def _resume(standings: Standings, checkpoint: Checkpoint, wanted: bool) -> int:
+    """Returns how many variants are already done."""
+    checkpoint.prune_others()
+    if not wanted:
+        checkpoint.clear()
+    for batch in checkpoint.batches():
+        standings.add(batch)
+    if done := len(standings.figures):
+        total = len(standings.done)
+        show(f"Resuming with {done:,} of {total:,} variants done. --no-resume starts over.", error=True)
+    return done
 
 
 def _sources(

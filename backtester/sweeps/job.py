@@ -61,6 +61,8 @@ class Job:
 class Task(NamedTuple):
     source: int
     strategies: Integers
+    awaited: bool = False
+    """Idle workers need its forecasts, so it returns after one variant."""
 
 
 class Batch(NamedTuple):

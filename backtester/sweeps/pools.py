@@ -1,5 +1,6 @@
 """Where tasks run: in this process, in local worker processes, or on a Dask cluster."""
 
+import gc
 import logging
 import signal
 import sys
@@ -8,11 +9,11 @@ from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from backtester.reporting.terminal import show
 from backtester.sweeps.job import Task, Worker
-from backtester.sweeps.tasks import Answer, forget, work_on, work_remotely
+from backtester.sweeps.tasks import Answer, forget, prepare, work_on, work_remotely
 from odds_data import InputError
 
 _ONE_THREAD = dict.fromkeys(
@@ -21,24 +22,31 @@ _ONE_THREAD = dict.fromkeys(
 _IDLE_SECONDS, _CONNECT_SECONDS = 60, 10
 
 
-class Pool(Protocol):
-    deaths: tuple[type[Exception], ...]
+class Pool:
+    deaths: tuple[type[Exception], ...] = ()
     """What a task raises when its worker has died."""
+
+    def workers(self) -> int:
+        return 1
 
     def room(self) -> int:
         """How many tasks keep every worker busy."""
+        return 2 * self.workers()
 
-    def submit(self, task: Task, forecasts: Path | None) -> "Future[Answer]": ...
+    def submit(self, task: Task, forecasts: Path | None) -> "Future[Answer]":
+        raise NotImplementedError
+
+    def prepare(self, idle: int) -> None:
+        """Have this many workers load the job. Any error comes again with their first task."""
 
     def restart(self) -> None:
         """Recover from a death. Tasks that were under way are given up."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop the workers, if they are the pool's own."""
 
 
 class InProcess(Pool):
-    deaths = ()
-
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
 
@@ -49,12 +57,6 @@ class InProcess(Pool):
         done: Future[Answer] = Future()
         done.set_result(work_on(self._worker, task, forecasts))
         return done
-
-    def restart(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
 
 class Processes(Pool):
@@ -70,12 +72,17 @@ class Processes(Pool):
             initializer=_defer_to_parent,
         )
         self._executor = self._start()
+        self._executor.submit(int)  # The processes start with the first task.
 
-    def room(self) -> int:
-        return 2 * self._workers
+    def workers(self) -> int:
+        return self._workers
 
     def submit(self, task: Task, forecasts: Path | None) -> "Future[Answer]":
         return self._executor.submit(work_remotely, str(self._job), self._job, task, forecasts)
+
+    def prepare(self, idle: int) -> None:
+        for _ in range(idle):
+            self._executor.submit(prepare, str(self._job), self._job)
 
     def restart(self) -> None:
         self.close()
@@ -89,6 +96,7 @@ def _defer_to_parent() -> None:
     """Interrupts and standard output are the parent's."""
     sys.stdout = sys.stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # What the imports made is not worth collecting.
 
 
 class Cluster(Pool):
@@ -111,8 +119,8 @@ class Cluster(Pool):
         self._executor, self.deaths = self._client.get_executor(pure=False), (KilledWorker,)
         self._job, self._sent = job, dict[Path, Any]()
 
-    def room(self) -> int:
-        return 2 * max(1, sum(self._client.nthreads().values()))
+    def workers(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, task: Task, forecasts: Path | None) -> "Future[Answer]":
         self._sent = {file: sent for file, sent in self._sent.items() if file.exists()}
@@ -126,9 +134,6 @@ class Cluster(Pool):
                 warnings.filterwarnings("ignore", "Sending large graph")
                 self._sent[file] = self._client.submit(bytes, file.read_bytes(), pure=False)
         return self._sent[file]
-
-    def restart(self) -> None:
-        pass
 
     def close(self) -> None:
         with self._quiet, closing(self._client), suppress(OSError):

@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from backtester.sweeps.checkpoint import Checkpoint
+from backtester.sweeps.crew import Crew
 from backtester.sweeps.job import Made, Task, Worker
-from backtester.sweeps.pools import Cluster, InProcess, Pool, Processes
+from backtester.sweeps.pools import InProcess, Pool
 from backtester.sweeps.standings import Standings
-from backtester.sweeps.tasks import Answer, parcel_of
+from backtester.sweeps.tasks import Answer
 from odds_data import InputError
 
 HEAD_START = 1.0
@@ -27,35 +28,25 @@ _RESUME = "The same command resumes the sweep."
 
 
 class Runner:
-    """A source's first task makes its forecasts. Later ones share them, through a file in `scratch`."""
+    """A source's first task makes its forecasts. Later ones share them, through a scratch file."""
 
-    def __init__(self, worker: Worker, standings: Standings, checkpoint: Checkpoint, scratch: Path) -> None:
+    def __init__(self, worker: Worker, standings: Standings, checkpoint: Checkpoint, crew: Crew) -> None:
         order = np.argsort(worker.job.families, kind="stable")  # A family shares its plan.
-        self._worker, self._standings, self._checkpoint, self._scratch = (
-            worker,
-            standings,
-            checkpoint,
-            scratch,
-        )
+        self._worker, self._standings, self._checkpoint, self._crew = worker, standings, checkpoint, crew
         self._done = standings.done.reshape(-1, len(order))
         tasks = (Task(source, order[~done[order]]) for source, done in enumerate(self._done))
         self._queue = deque(task for task in tasks if len(task.strategies))
         self._kept: dict[int, Path] = {}
 
-    def finish(self, jobs: int | None, scheduler: str | None, advance: Callable[[int], None]) -> None:
-        from loky import cpu_count
-
-        workers = jobs or cpu_count()
-        if scheduler is None and (jobs is None or workers == 1):
+    def finish(self, advance: Callable[[int], None]) -> None:
+        crew = self._crew
+        if crew.starts_alone:
             started = time.monotonic()
             self._worker.replay(0).prices.read()
             alone = HEAD_START + _START_UPS * (time.monotonic() - started)
-            self._run(InProcess(self._worker), advance, math.inf if workers == 1 else alone)
+            self._run(InProcess(self._worker), advance, math.inf if crew.size == 1 else alone)
         if self._queue:
-            job = self._scratch / "job"
-            job.write_bytes(parcel_of(self._worker.job))
-            workers = min(workers, int(np.count_nonzero(~self._done)))
-            with closing(Cluster(job, scheduler) if scheduler else Processes(job, workers)) as pool:
+            with closing(crew.pool_for(self._worker.job, int(np.count_nonzero(~self._done)))) as pool:
                 self._run(pool, advance, math.inf)
 
     def forecasts(self, source: int) -> Made:
@@ -66,14 +57,18 @@ class Runner:
 
     def _run(self, pool: Pool, advance: Callable[[int], None], seconds: float) -> None:
         running: dict[Future[Answer], Task] = {}
-        deadline, deaths = time.monotonic() + seconds, 0
+        deadline, deaths, starting = time.monotonic() + seconds, 0, True
         while running or (self._queue and time.monotonic() < deadline):
             try:
                 room = pool.room()
                 while self._queue and len(running) < room:
-                    task = self._queue[0]
-                    future = pool.submit(task, self._kept.get(task.source))
+                    task, idle = self._queue[0], pool.workers() - len(running) - len(self._queue)
+                    forecasts = self._kept.get(task.source)
+                    future = pool.submit(task._replace(awaited=idle > 0 and not forecasts), forecasts)
                     running[future] = self._queue.popleft()
+                if starting:
+                    pool.prepare(pool.workers() - len(running))
+                    starting = False
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     answer, deaths = future.result(), 0
                     task = running.pop(future)
@@ -108,5 +103,5 @@ class Runner:
         return len(batch.variants)
 
     def _keep(self, source: int, forecasts: bytes) -> None:
-        self._kept[source] = self._scratch / f"forecasts-{source}"
+        self._kept[source] = self._crew.scratch / f"forecasts-{source}"
         self._kept[source].write_bytes(forecasts)

@@ -36,19 +36,29 @@ def work_on(worker: Worker, task: Task, forecasts: Parcel | None) -> Answer:
         worker.take_up(task.source, made := worker.forecast(task.source))
     elif worker.source != task.source:
         worker.take_up(task.source, pickle.loads(_contents(forecasts)))
-    return worker.bet(task.strategies), made and pickle.dumps(made, protocol=5)
+    batch = worker.bet(task.strategies[:1] if task.awaited else task.strategies)
+    return batch, made and pickle.dumps(made, protocol=5)
 
 
 def work_remotely(name: str, job: Parcel, task: Task, forecasts: Parcel | None) -> Answer:
-    thread = threading.get_ident()
-    if thread not in _jobs or _jobs[thread][0] != name:
-        unpacked = _unpack(job)
-        _jobs[thread] = name, unpacked, Worker(unpacked.job, unpacked.as_named)
-    _, unpacked, worker = _jobs[thread]
+    unpacked, worker = _held(name, job)
     try:
         return work_on(worker, task, forecasts)
     except InputError as error:
         raise type(error)(unpacked.as_named(str(error))) from error
+
+
+def prepare(name: str, job: Parcel) -> None:
+    """What a worker can do while another makes the forecasts."""
+    _held(name, job)[1].replay(0).prices.read()
+
+
+def _held(name: str, job: Parcel) -> tuple[Unpacked, Worker]:
+    thread = threading.get_ident()
+    if thread not in _jobs or _jobs[thread][0] != name:
+        unpacked = _unpack(job)
+        _jobs[thread] = name, unpacked, Worker(unpacked.job, unpacked.as_named)
+    return _jobs[thread][1:]
 
 
 def forget(name: str) -> None:

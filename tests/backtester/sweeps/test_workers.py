@@ -235,3 +235,13 @@ def test_only_abandoned_checkpoints_are_pruned(checkpoints, tmp_path):
     (checkpoints / ("e" * 32)).symlink_to(kept[-1])
     backtester.sweep(simulated_world(rounds=2), "uniform", jobs=1)
     assert not abandoned.exists() and all(list(each.iterdir()) for each in kept)
+
+
+def test_a_mistake_stops_the_workers_that_were_starting(notes):
+    done = subprocess.run(
+        [*START, "sweep", "absent.csv", "--strategy", "kelly:fraction=0.1|0.2", "--jobs", "2"],
+        capture_output=True,
+        text=True,
+        timeout=50,  # A worker that lived on would hold the pipes open.
+    )
+    assert done.returncode == 2 and done.stderr.startswith("Error: ") and done.stderr.count("\n") == 1
