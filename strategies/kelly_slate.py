@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic import Field
 
 from backtester.staking.base import Sides, Strategy, stake_caps
@@ -47,14 +46,14 @@ class KellySlate(Strategy):
         ]
         shares = solve_slate(positions, room / wealth, self.scenarios, account.seed, self.risk_power())
         for index, row in zip(candidates, shares, strict=False):
-            pairs = zip(markets[index].offers, row.tolist(), strict=False)
+            pairs = zip(markets[index].offers, row, strict=False)
             answers[index] = {offer: share * wealth for offer, share in pairs if share}
         return answers
 
 
 def _position(market: Market, bets: list[Bet], account: Account, wealth: float) -> Position:
-    offers = (*market.offers, *(bet.offer for bet in bets))
     caps = [cap / wealth for cap in stake_caps(market, account, bets)] + [0.0] * len(bets)
     held = [0.0] * len(market.offers) + [bet.stake / wealth for bet in bets]
-    risks, caps_row, held_row = np.array([[offer.risk for offer in offers], caps, held])
-    return Position(*market._replace(offers=offers).payoffs(), risks, caps_row, held_row)
+    if bets:
+        market = market._replace(offers=(*market.offers, *(bet.offer for bet in bets)))
+    return Position(*market.payoffs(), [offer.risk for offer in market.offers], caps, held)

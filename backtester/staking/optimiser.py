@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import compiled, lean
+from backtester.compiled import compiled, inner, int64, lean
 from backtester.markets.payoffs import Floats
+from backtester.staking.sums import dot, fill_products, fill_sums
 
 _MOST_STEPS = 100
 _LAST_GAIN = 1e-9
@@ -29,14 +30,6 @@ class Problem(NamedTuple):
     budget: float
     tilt: Floats
     """Added to each offer's expected profit, where the states are a sample that misses the true mean."""
-
-
-@compiled(fastmath=True)  # type: ignore[untyped-decorator]
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
 
 
 @lean
@@ -64,19 +57,31 @@ def _differentiate(
     return True
 
 
+@inner
+def _least_return(problem: Problem, stakes: Floats, gradient: Floats) -> float:
+    """Where the budget is spent, the least that a unit of it earns; else 0."""
+    if dot(problem.risks, stakes) < problem.budget * (1 - 1e-9):
+        return 0.0
+    least = np.inf
+    for offer in range(len(stakes)):
+        if stakes[offer] > 0:
+            least = min(least, gradient[offer] / problem.risks[offer])
+    return max(least, 0.0)
+
+
 @compiled
 def maximise_growth(problem: Problem, stakes: Floats, caution: float, power: float) -> None:
     """Improve feasible `stakes` in place, for the utility (1 - caution) ln W - caution W^-power / power."""
     offers, states = problem.profits.shape
-    wealth, slope, bend, weighted = np.empty(states), np.empty(states), np.empty(states), np.empty(states)
+    wealth, slope, bend = np.empty(states), np.empty(states), np.empty(states)
     gradient, target, trial = np.empty(offers), np.empty(offers), np.empty(offers)
     hessian, working = np.empty((offers, offers)), np.empty(offers, dtype=np.int64)
     fill_wealth(problem, stakes, wealth)
     if not _differentiate(problem, wealth, caution, power, slope, bend):
         return
-    for offer in range(offers):
-        gradient[offer] = _dot(slope, problem.profits[offer]) + problem.tilt[offer]
-    shadow_price = 0.0  # Of the budget. An offer that earns well under it is left out of a step.
+    fill_sums(problem.profits, slope, problem.tilt, gradient)
+    # An offer that earns well under the budget's shadow price is left out of a step.
+    shadow_price = _least_return(problem, stakes, gradient)
     for _ in range(_MOST_STEPS):
         count = 0
         for offer in range(offers):
@@ -84,13 +89,9 @@ def maximise_growth(problem: Problem, stakes: Floats, caution: float, power: flo
             if stakes[offer] > 0 or gradient[offer] > 1e-12 + 0.9 * shadow_price * problem.risks[offer]:
                 working[count] = offer
                 count += 1
-        for row in range(count):
-            for state in range(states):
-                weighted[state] = bend[state] * problem.profits[working[row], state]
-            for column in range(row + 1):
-                cross = _dot(weighted, problem.profits[working[column]])
-                hessian[working[row], working[column]] = hessian[working[column], working[row]] = cross
-            hessian[working[row], working[row]] += _RIDGE * (hessian[working[row], working[row]] + _RIDGE)
+        fill_products(problem.profits, working[:count], bend, hessian)
+        for offer in working[:count]:
+            hessian[offer, offer] += _RIDGE * (hessian[offer, offer] + _RIDGE)
         shadow_price = _solve_quadratic(problem, hessian, gradient, working[:count], stakes, target)
         gain = 0.0
         for offer in range(offers):
@@ -108,9 +109,9 @@ def maximise_growth(problem: Problem, stakes: Floats, caution: float, power: flo
                 trial[offer] = stakes[offer] + length * (target[offer] - stakes[offer])
             fill_wealth(problem, trial, wealth)
             if _differentiate(problem, wealth, caution, power, slope, bend):
+                fill_sums(problem.profits, slope, problem.tilt, gradient)
                 onward = 0.0
                 for offer in range(offers):
-                    gradient[offer] = _dot(slope, problem.profits[offer]) + problem.tilt[offer]
                     onward += gradient[offer] * (target[offer] - stakes[offer])
                 if onward > -gain / 2:
                     break
@@ -139,22 +140,12 @@ def _solve_quadratic(
     slope, factor = np.empty(len(start)), np.empty((count, count))
     step, along_budget = np.empty(count), np.empty(count)
     all_in = at_optimum = False
-    shadow_price = 0.0
+    shadow_price, size, factored = 0.0, 0, int64(0)
     for offer in working:
-        bound[offer] = _FREE if start[offer] > 0 else _AT_ZERO
+        slope[offer], bound[offer] = gradient[offer], _FREE if start[offer] > 0 else _AT_ZERO
+        free[size] = offer
+        size += start[offer] > 0
     for _ in range(10 * count + 10):
-        size = 0
-        for offer in working:
-            slope[offer] = gradient[offer]
-        for other in working:
-            if point[other] != start[other]:
-                for offer in working:
-                    slope[offer] -= hessian[other, offer] * (point[other] - start[other])
-        for offer in working:
-            if bound[offer] == _FREE:
-                free[size] = offer
-                step[size], along_budget[size] = slope[offer], risks[offer]
-                size += 1
         if at_optimum:
             release, pull = -1, 1e-13
             for offer in working:
@@ -165,12 +156,16 @@ def _solve_quadratic(
             if all_in and -shadow_price > pull:
                 all_in = False
             elif release >= 0:
-                bound[release] = _FREE
+                bound[release], free[size] = _FREE, release
+                size += 1
             else:
                 break
             at_optimum = False
             continue
-        _factorise(hessian, free[:size], factor)
+        _factorise(hessian, free[:size], factor, factored)
+        factored = size
+        for row in range(size):
+            step[row], along_budget[row] = slope[free[row]], risks[free[row]]
         _back_substitute(factor, step[:size])
         shadow_price, spending = 0.0, 0.0
         for row in range(size):
@@ -185,7 +180,7 @@ def _solve_quadratic(
                 step[row] -= shadow_price * along_budget[row]
         length, blocker = 1.0, -1
         if not all_in and spending > 0:
-            reach = max(0.0, problem.budget - _dot(risks, point)) / spending
+            reach = max(0.0, problem.budget - dot(risks, point)) / spending
             if reach < 1:
                 length, blocker = reach, size
         for row in range(size):
@@ -193,22 +188,29 @@ def _solve_quadratic(
             if step[row] != 0 and reach < length:
                 length, blocker = max(0.0, reach), row
         for row in range(size):
-            point[free[row]] = max(0.0, point[free[row]] + length * step[row])
+            moved = free[row]
+            reached = max(0.0, point[moved] + length * step[row])
+            if row == blocker:
+                bound[moved], reached = (_AT_CAP, problem.caps[moved]) if step[row] > 0 else (_AT_ZERO, 0.0)
+            change, point[moved] = reached - point[moved], reached
+            for offer in working:
+                slope[offer] -= hessian[moved, offer] * change
         if blocker == size:
             all_in = True
         elif blocker >= 0:
-            bound[free[blocker]] = _AT_CAP if step[blocker] > 0 else _AT_ZERO
-            point[free[blocker]] = problem.caps[free[blocker]] if step[blocker] > 0 else 0.0
+            size, factored = size - 1, blocker
+            for row in range(blocker, size):
+                free[row] = free[row + 1]
         at_optimum = blocker < 0
     return max(0.0, shadow_price)
 
 
 @lean
-def _factorise(matrix: Floats, chosen: NDArray[np.int64], factor: Floats) -> None:
-    """The Cholesky factor of the chosen rows and columns."""
-    for row in range(len(chosen)):
+def _factorise(matrix: Floats, chosen: NDArray[np.int64], factor: Floats, first: int) -> None:
+    """The Cholesky factor of the chosen rows and columns. The rows before `first` are already right."""
+    for row in range(first, len(chosen)):
         for column in range(row + 1):
-            rest = matrix[chosen[row], chosen[column]] - _dot(factor[row, :column], factor[column, :column])
+            rest = matrix[chosen[row], chosen[column]] - dot(factor[row, :column], factor[column, :column])
             floor = _RIDGE * matrix[chosen[row], chosen[row]] / 2
             factor[row, column] = (
                 math.sqrt(max(rest, floor)) if row == column else rest / factor[column, column]
@@ -218,7 +220,7 @@ def _factorise(matrix: Floats, chosen: NDArray[np.int64], factor: Floats) -> Non
 @lean
 def _back_substitute(factor: Floats, vector: Floats) -> None:
     for row in range(len(vector)):
-        vector[row] = (vector[row] - _dot(factor[row, :row], vector[:row])) / factor[row, row]
+        vector[row] = (vector[row] - dot(factor[row, :row], vector[:row])) / factor[row, row]
     for row in range(len(vector) - 1, -1, -1):
         for later in range(row + 1, len(vector)):
             vector[row] -= factor[later, row] * vector[later]

@@ -249,14 +249,15 @@ def test_a_sampled_slate_loses_little_to_the_exact_one(seed):
     assert sampled == pytest.approx(exact, rel=0.03)
 
 
+@pytest.mark.parametrize(("floor", "chance"), [(0.7, 0.1), (0.5, 0.4), (0.2, 0.5), (0.9, 0.05)])
 @given(seeds, st.integers(1, 3))
-def test_the_drawdown_rule_matches_scipy(seed, count):
+def test_the_drawdown_rule_matches_scipy(floor, chance, seed, count):
     chances, profits, stakes_of = random_slate(seed, count)
 
     def slack(x):
-        return -np.log(chances @ np.maximum(1 + profits @ x, 1e-3) ** -(np.log(0.1) / np.log(0.7)))
+        return -np.log(chances @ np.maximum(1 + profits @ x, 1e-3) ** -(np.log(chance) / np.log(floor)))
 
-    ours = stakes_of("kelly-drawdown:floor=0.7,chance=0.1")
+    ours = stakes_of(f"kelly-drawdown:floor={floor},chance={chance}")
     theirs = scipy_optimum(
         lambda x: log_mean(chances, 1 + profits @ x), 3 * count, constraints=[{"type": "ineq", "fun": slack}]
     )
