@@ -55,8 +55,10 @@ class SquadRidge(ArrayModel):
         self.first_day = (self.day - date(1970, 1, 1)).days
         self.features = self._scaled_features()
         self.names: list[str] = self.features["team"].to_list()
-        self.meetings = np.zeros((len(self.names), len(self.names), 3))
-        """The row's team's wins, draws and losses against the column's, before the squads' date."""
+        self.pairs: Integers = np.zeros(0, dtype=np.int64)
+        """Team × number of teams + opponent, for those that met before the squads' date."""
+        self.meetings: Floats = np.zeros((0, 3))
+        """For each pair, the team's wins, draws and losses."""
 
     def replay(self, feed: Feed) -> Forecasts:
         number = {name: place for place, name in enumerate(self.names)}
@@ -114,17 +116,22 @@ class SquadRidge(ArrayModel):
         home, away, outcome = places[feed.results.home], places[feed.results.away], feed.results.outcome
         known = microseconds(feed.matches["result_time"].gather(feed.result_rows)) / MICROSECONDS_A_DAY
         kept = (home >= 0) & (away >= 0) & (known < self.first_day)
-        np.add.at(self.meetings, (home[kept], away[kept], outcome[kept]), 1)
-        np.add.at(self.meetings, (away[kept], home[kept], 2 - outcome[kept]), 1)
+        home, away, outcome, teams = home[kept], away[kept], outcome[kept], len(self.names)
+        old, pairs = len(self.pairs), np.concatenate([self.pairs, home * teams + away, away * teams + home])
+        self.pairs, rows = np.unique(pairs, return_inverse=True)
+        earlier, self.meetings = self.meetings, np.zeros((len(self.pairs), 3))
+        self.meetings[rows[:old]] = earlier
+        np.add.at(self.meetings, (rows[old:], np.concatenate([outcome, 2 - outcome])), 1)
 
     def _fit(self) -> tuple[Floats, float, float]:
         """Each team's score on neutral ground, the weight of being host, and the draw's half-width."""
-        played = self.meetings.sum(axis=2)
+        played, teams = self.meetings.sum(axis=1), len(self.names)
         smoothed = self.meetings + PRIOR_MEETINGS
-        logits = np.log(smoothed / (smoothed.sum(axis=2, keepdims=True) - smoothed))
+        logits = np.log(smoothed / (smoothed.sum(axis=1, keepdims=True) - smoothed))
         # The ordered logit, inverted: logit(win) = lead - draw, and logit(loss) = -lead - draw.
         leads, draws = (logits[..., 0] - logits[..., 2]) / 2, -(logits[..., 0] + logits[..., 2]) / 2
-        targets = leads.sum(axis=1) / np.maximum((played > 0).sum(axis=1), 1)
+        team = self.pairs // teams
+        targets = np.bincount(team, leads, teams) / np.maximum(np.bincount(team, minlength=teams), 1)
         design = self.features.drop("team").to_numpy()
         weights = np.linalg.solve(
             design.T @ design + self.ridge * np.eye(design.shape[1]), design.T @ targets

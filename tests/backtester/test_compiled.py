@@ -54,6 +54,10 @@ def test_an_edit_in_another_file_never_runs_stale_code(tmp_path):
 def test_lean_code_that_calls_code_which_makes_arrays_loads_from_the_cache(tmp_path):
     (tmp_path / "user.py").write_text(ALLOCATING)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    command = [sys.executable, "-c", "import user; print(user.total(5), len(user.total.for_python.stats.cache_hits))"]
+    command = [
+        sys.executable,
+        "-c",
+        "import user; print(user.total(5), len(user.total.for_python.stats.cache_hits))",
+    ]
     outputs = [subprocess.check_output(command, cwd=tmp_path, env=environment).split() for _ in range(2)]
     assert outputs == [[b"5", b"0"], [b"5", b"1"]]

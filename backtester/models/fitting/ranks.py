@@ -103,13 +103,10 @@ class RankReader:
             raise InputError(
                 f"{self.file}: ranks none of the data's teams, such as {self.teams[0]}. Check the spelling."
             )
-
-        def look_up(matches: Fixtures | Results, day: Floats) -> Floats:
-            ranks = releases.look_up(self.teams, np.column_stack([matches.home, matches.away]), day[:, None])
-            return np.nan_to_num(ranks, nan=UNRANKED)
-
-        decided = feed.fixture_times / MICROSECONDS_A_DAY
-        return Ranks(look_up(feed.fixtures, decided), look_up(feed.results, feed.results.day))
+        sides = np.vstack([np.column_stack([each.home, each.away]) for each in (feed.fixtures, feed.results)])
+        days = np.concatenate([feed.fixture_times / MICROSECONDS_A_DAY, feed.results.day])
+        ranks = np.nan_to_num(releases.look_up(self.teams, sides, days[:, None]), nan=UNRANKED, copy=False)
+        return Ranks(*np.split(ranks, [len(feed.known)]))
 
 
 @lean

@@ -78,7 +78,7 @@ def _read(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> p
         if key == "team":
             names = cells.labels(table, key)
             table.reject(names.is_null(), key, "team")
-            return pl.Series(map(usual_name, names), dtype=pl.String)
+            return cells.by_value(names, lambda values: pl.Series(map(usual_name, values), dtype=pl.String))
         if key == "born":
             return instants(table, key).time.dt.date()
         return cells.labels(table, key) if key == "club" else cells.numbers(table, key)

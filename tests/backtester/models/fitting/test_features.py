@@ -165,9 +165,11 @@ def test_harmony_is_that_of_the_slides(shared):
         assert harmony[team] == pytest.approx(players * (212 - rank) / 211)
 
 
-def test_squad_ridge_by_hand(daily, tmp_path):
+@pytest.mark.parametrize("idle_teams", [0, 20_000])
+def test_squad_ridge_by_hand(daily, tmp_path, idle_teams):
     file = tmp_path / "squads.csv"
-    file.write_text("team,club,caps\nA,X,30\nA,Y,50\nB,X,10\n")
+    idle = "".join(f"Idle {number},X,10\n" for number in range(idle_teams))  # Every scaled feature is 0.
+    file.write_text(f"team,club,caps\nA,X,30\nA,Y,50\nB,X,10\n{idle}")
     meetings = daily(
         [("A", "B", 1, 0)] * 3 + [("B", "A", 1, 1), ("B", "A", 2, 0), ("A", "B", 0, 9)], neutral=True
     )
