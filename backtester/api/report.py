@@ -6,9 +6,7 @@ from typing import Any
 
 from backtester.reporting.html import page
 from backtester.reporting.reopening import open_folder, unless_damaged
-from backtester.reporting.saving import save_page
-
-USUAL_NAME = "report.html"
+from backtester.reporting.saving import USUAL_PAGE, save_page
 
 
 def reopen(folder: str | PathLike[str]) -> Any:
@@ -23,8 +21,8 @@ def report(result: Any, html: str | PathLike[str] | None = None) -> Path:
     """
     if isinstance(result, str | PathLike):
         with unless_damaged(Path(result)):
-            content, file = page(reopen(result)), Path(html or Path(result, USUAL_NAME))
+            content, file = page(reopen(result)), Path(html or Path(result, USUAL_PAGE))
     else:
-        content, file = page(result), Path(html or USUAL_NAME)
+        content, file = page(result), Path(html or USUAL_PAGE)
     save_page(file, content)
     return file

@@ -21,6 +21,8 @@ FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 LAYOUTS = "columns.json"
 """Each table's length and column types, which CSV cannot hold."""
+USUAL_PAGE = "report.html"
+_PAGE_MARK = b"<footer>Made by odds-backtester."
 
 
 def save_runs(runs: Sequence["Backtest"], folder: str | PathLike[str], file_format: str = "csv") -> None:
@@ -45,7 +47,7 @@ def _folder_name(place: int, run: "Backtest") -> str:
 def save_files(folder: str | PathLike[str], summary: Mapping[str, Any], files: Mapping[str, Any]) -> None:
     """Write `summary.json` and the files: frames as their names' endings say, anything else as JSON.
 
-    They replace the folder's earlier results, and never a file that those do not list.
+    They replace the folder's earlier results and the usual page of those, and never any other file.
     """
     target, everything = Path(folder), _described(summary, files)
     earlier = _earlier_files(target)
@@ -101,9 +103,19 @@ def _earlier_files(folder: Path) -> Collection[str]:
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         listed = [SUMMARY, *summary["files"]] if summary["format_version"] == FORMAT_VERSION else []
-        return dict.fromkeys(name for name in listed if (folder / name).is_file() and is_inside(folder, name))
+        names = [name for name in listed if (folder / name).is_file() and is_inside(folder, name)]
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return ()
+    # A page that stayed would show the earlier figures beside the new ledgers.
+    pages = (name.removesuffix(SUMMARY) + USUAL_PAGE for name in names if Path(name).name == SUMMARY)
+    return dict.fromkeys([*names, *(name for name in pages if _is_our_page(folder / name))])
+
+
+def _is_our_page(path: Path) -> bool:
+    try:
+        return _PAGE_MARK in path.read_bytes()
+    except OSError:
+        return False
 
 
 def _write(path: Path, content: Any) -> None:

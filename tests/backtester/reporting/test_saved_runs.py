@@ -157,6 +157,23 @@ def test_a_save_replaces_earlier_results_and_nothing_else(result_of, tmp_path):
     assert contents(tmp_path) == earlier
 
 
+def test_a_save_removes_the_earlier_results_page_but_none_of_the_users(result_of, tmp_path):
+    result_of("comparison").save(tmp_path)
+    first_run = min(tmp_path.glob("01-*"))
+    page, _, named = report(tmp_path), report(first_run), report(tmp_path, tmp_path / "keep.html")
+    result_of("run").save(tmp_path)
+    assert list(tmp_path.rglob("*.html")) == [named]
+    assert not first_run.exists()
+
+    page.write_text("<p>My own report</p>")
+    result_of("run").save(tmp_path)
+    assert page.read_text() == "<p>My own report</p>"
+
+    unrelated = report(result_of("comparison"), tmp_path / "no results here/report.html")
+    result_of("run").save(unrelated.parent)
+    assert unrelated.exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "title"),
     [
