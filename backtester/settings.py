@@ -1,5 +1,6 @@
 """The options of a replay, the same on the command line, in Python and in a config file."""
 
+import logging
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -19,6 +20,13 @@ CONFIG_VERSION = 1
 ALL_VENUES = "*"
 FLAG_NAMES = {"start": "from", "end": "to"}
 """`from` is a keyword in Python, so these two differ there."""
+SUBJECTS = ("data", "model", "strategy")
+COMMAND_OPTIONS = (
+    *("forecasts", "statistics", "periods", "choose_by", "jobs", "scheduler", "resume"),
+    *("rules", "runs", "as_of", "opponents", "fix", "timeline", "outrights", "outcomes_only"),
+    *("fixed_strengths", "competition", "season", "legs", "deduct", "threads"),
+)
+"""What a config file may hold for some commands only."""
 Method = Literal["proportional", "additive", "power", "odds-ratio", "shin"]
 
 
@@ -161,15 +169,25 @@ def read_config(file: str | PathLike[str]) -> dict[str, Any]:
     return {python_names.get(key, key.replace("-", "_")): value for key, value in config.items()}
 
 
+def _config_for(file: str | PathLike[str], wanted: set[str]) -> dict[str, Any]:
+    """One config serves several commands, each of which takes the options that it has."""
+    config, known = read_config(file), {*wanted, *SUBJECTS, *COMMAND_OPTIONS}
+    for name in config.keys() - known:
+        raise InputError(f"{file}: {unknown_name('option', name, known)}")
+    # `season` or `forecasts` would otherwise seem to have been obeyed.
+    if unused := [name for name in config if name in COMMAND_OPTIONS and name not in wanted]:
+        logging.getLogger("backtester").warning("%s: this command does not use %s.", file, ", ".join(unused))
+    return {name: value for name, value in config.items() if name in wanted}
+
+
 def resolve(options: Mapping[str, Any], **own: Any) -> tuple[Settings, dict[str, Any], dict[str, Any]]:
     """Merge a call's keywords over its config file: the settings, the load options, and its `own` ones."""
     given = {name: value for name, value in {**options, **own}.items() if value is not None}
-    if "config" in given:
-        given = read_config(given.pop("config")) | given
     known = {*Settings.model_fields, *LOAD_OPTION_HELP, *own}
-    # One config serves several commands, each of which takes the subjects that it needs.
-    for name in given.keys() - known - {"data", "model", "strategy", "forecasts"}:
+    for name in given.keys() - known - {"config"}:
         raise unknown_name("option", name, known)
+    if "config" in given:
+        given = _config_for(given.pop("config"), known) | given
     try:
         settings = Settings(**{name: given[name] for name in given.keys() & Settings.model_fields.keys()})
     except ValidationError as error:

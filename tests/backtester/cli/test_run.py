@@ -1,5 +1,6 @@
 """The command line, as a user meets it."""
 
+import inspect
 import json
 import pickle
 import typing
@@ -9,7 +10,7 @@ import pytest
 
 import backtester
 from backtester.cli.app import COMMANDS
-from backtester.settings import Options, Settings
+from backtester.settings import COMMAND_OPTIONS, SUBJECTS, Options, Settings
 from backtester.specs import registry
 from odds_data.options import LoadOptions
 from tests.commands import command
@@ -67,6 +68,28 @@ def test_a_config_file_gives_every_option_and_the_command_line_comes_first(tmp_p
     )
     assert command("run --config my.toml --json").json["final_bankroll"] == 55
     assert command("run --config my.toml --bankroll 70 --json").json["final_bankroll"] == 75
+
+
+def test_a_config_may_hold_other_commands_options_but_no_misspelt_one(tmp_path, caplog):
+    config = 'data = "matches.csv"\nmodel = "uniform"\nstrategy = "always:stake=5"\nto = 2030-03-02\n'
+    (tmp_path / "my.toml").write_text(config + 'periods = 5\nchoose-by = "sharpe"\nruns = 10\n')
+    assert command("run --config my.toml --json").json["final_bankroll"] == 105
+    assert "my.toml: this command does not use periods, choose_by, runs." in caplog.messages
+    (tmp_path / "my.toml").write_text(config + "perods = 5\n")
+    done = command("run --config my.toml")
+    assert done.status == 2
+    assert "my.toml: Unknown option 'perods'. Did you mean 'periods'?" in done.errors
+
+
+def test_a_call_refuses_a_keyword_that_it_would_ignore():
+    with pytest.raises(backtester.InputError, match="Unknown option 'forecasts'"):
+        backtester.predict("matches.csv", match="Ajax v Brest", forecasts="mine.csv")
+
+
+def test_a_config_knows_the_options_of_each_command_that_reads_its_own_from_one():
+    calls = (backtester.run, backtester.sweep, backtester.simulate)
+    names = {name for call in calls for name in inspect.signature(call).parameters}
+    assert names - {"options", "progress"} == {*SUBJECTS, *COMMAND_OPTIONS}
 
 
 @pytest.mark.parametrize(
