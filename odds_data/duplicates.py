@@ -6,38 +6,70 @@ import numpy as np
 import polars as pl
 
 from odds_data.errors import InputError
-from odds_data.part import ROW, SOURCE, Part, column_of
+from odds_data.part import ROW, SOURCE, Part, column_of, describe
 from odds_data.schema import QUOTE_KEY
 from odds_data.sides import mirrored
 from odds_data.validation import all_distinct
 
 RESCHEDULED = "match was rescheduled"
 _RESULT = ("home_score", "away_score", "outcome")
+_ALIKE = (
+    "Some matches, such as {}, have the same date, teams and result under two ids. "
+    "Each counts, as in a double-header. If they are one match, delete a row."
+)
 
 
 def each_match_once(part: Part) -> Part:
-    """A match is known by its id, or else by its kick-off and teams. Its fullest, latest row is kept."""
-    named = "match_id" in part.matches
-    part = part if named else _with_times_shared(part)
-    teams = pl.col("home").hash() // 4 + pl.col("away").hash() // 4
-    identity = pl.col("match_id") if named else teams + pl.col("kickoff").hash() // 4
-    keys = part.matches.select(key=identity).to_series()
+    """A match is known by its id, and by its kick-off and teams. Its fullest, latest row is kept."""
+    if "match_id" not in part.matches:
+        part = _with_times_shared(part)
+        return _once(part, _fixture_keys(part.matches))
+    return _each_fixture_once(_once(part, part.matches["match_id"]))
+
+
+def _each_fixture_once(part: Part) -> Part:
+    """Teams meet only once at one kick-off, whatever the ids say. On a date alone they may meet twice."""
+    matches = part.matches
+    keys = _fixture_keys(matches)
     if all_distinct(keys):
         return part
-    repeated = keys.is_duplicated()
+    dated = ~matches.select(column_of(matches, "timed").fill_null(True)).to_series()
+    alike = pl.struct(keys, *(name for name in _RESULT if name in matches)).is_duplicated()
+    if example := matches.filter(dated & alike).select(describe().min()).item():
+        part = replace(part, notes=(*part.notes, _ALIKE.format(example)))
+    return _once(part, keys.zip_with(~dated, matches["match_id"].hash()))
+
+
+def _fixture_keys(matches: pl.DataFrame) -> pl.Series:
+    return matches.select(key=_teams() + pl.col("kickoff").hash() // 4).to_series()
+
+
+def _teams() -> pl.Expr:
+    """The same whichever is at home."""
+    return pl.col("home").hash() // 4 + pl.col("away").hash() // 4
+
+
+def _once(part: Part, keys: pl.Series) -> Part:
+    """One row for each of the keys, which are ids or else hashes."""
+    if all_distinct(keys):
+        return part
+    repeated, by_id = keys.is_duplicated(), keys.name == "match_id"
 
     def repeats(source: Part) -> pl.DataFrame:
-        return source.matches.with_columns(_key=keys, _teams=teams).with_row_index("_at").filter(repeated)
+        return source.matches.with_columns(_key=keys, _teams=_teams()).with_row_index("_at").filter(repeated)
 
     results = [column_of(part.matches, name, pl.Int32) for name in _RESULT]
     finished = pl.any_horizontal(result.is_not_null() for result in results)
     content = pl.struct(pl.exclude("_at", SOURCE, ROW)).hash()
-    order = repeats(part).sort(~finished, pl.col("kickoff").rank("dense", descending=True), "home", content)
+    latest = pl.col("kickoff").rank("dense", descending=True)
+    # Other tables are likelier to know a match by its first id.
+    ids = column_of(part.matches, "match_id", pl.String)
+    order = repeats(part).sort(~finished, latest, ids.str.len_bytes(), ids, "home", content)
     part = mirrored(part, order.filter(pl.col("home") != pl.col("home").first().over("_key"))["_at"])
     rows = order.select("_at").join(repeats(part), on="_at", maintain_order="left")
     rows = rows.with_columns(_result=pl.when(finished).then(pl.struct(results).hash()))
     clash = pl.col("_result").drop_nulls().n_unique().over("_key") > 1
-    if named:
+    if by_id:
         _refuse(rows.filter(clash | (pl.col("_teams").n_unique().over("_key") > 1)))
     # On a date without times, two results are two matches. At one kick-off, neither can be trusted.
     rows = rows.with_columns(
