@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 
 from odds_data import cells
+from odds_data.awarded import with_awards_marked
 from odds_data.part import INFERRED_SNAPSHOT, SOURCE, Part
 from odds_data.prices import PriceColumn, quotes_of
 from odds_data.reading import Reading
@@ -90,7 +91,7 @@ def read(tables: Sequence[Table], reading: Reading) -> Part:
     late = matches["kickoff"] >= PINNACLE_STALE_FROM
     if late.any():
         quotes = quotes.with_columns(suspect=late.gather(quotes["match"]) & (quotes["bookmaker"] == "PS"))
-    return Part(matches, quotes, set_aside=table.set_aside, sport=FOOTBALL, domain="club")
+    return Part(with_awards_marked(matches), quotes, set_aside=table.set_aside, sport=FOOTBALL, domain="club")
 
 
 def statistics(table: Table) -> dict[str, pl.Series]:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from odds_data import cells
+from odds_data.awarded import with_awards_marked
 from odds_data.duplicates import each_match_once
 from odds_data.errors import UnrecognisedError
 from odds_data.part import Authority, Part
 from odds_data.prices import PriceColumn, quotes_of
 from odds_data.reading import Reading
-from odds_data.schema import AWAY, HOME, MATCHES, OUTCOMES, STATISTIC
+from odds_data.schema import AWAY, HOME, OUTCOMES, STATISTIC
 from odds_data.sources.fixtures import fixtures, scores
 from odds_data.sources.own_quotes import UNNAMED
 from odds_data.sports import FOOTBALL
@@ -23,27 +24,6 @@ AFTER_EXTRA_TIME = {f"{STATISTIC}{side}_score_after_extra_time": f"{side}_score"
 _KEY = ("date", "hometeam", "awayteam")
 _MATCH = ("kickoff", "home", "away")
 LATEST_STOPPAGE_MINUTE = 95
-# The file gives these an awarded score, with no mark. The average odds file notes each as `award.`.
-_AWARDED = (
-    "2007-06-02 Denmark v Sweden",
-    "2010-10-12 Italy v Serbia",
-    "2011-07-23 Syria v Tajikistan",
-    "2011-07-28 Tajikistan v Syria",
-    "2012-06-02 Burkina Faso v Congo",
-    "2012-06-02 Sudan v Zambia",
-    "2012-06-03 Niger v Gabon",
-    "2013-03-24 Equatorial Guinea v Cape Verde",
-    "2013-06-08 Botswana v Ethiopia",
-    "2013-06-08 Cape Verde v Equatorial Guinea",
-    "2013-06-09 Togo v Cameroon",
-    "2013-09-07 Tunisia v Cape Verde",
-    "2014-10-14 Serbia v Albania",
-    "2015-06-11 Yemen v North Korea",
-    "2015-09-08 Malaysia v Saudi Arabia",
-    "2016-09-01 Bolivia v Peru",
-    "2016-09-06 Chile v Bolivia",
-    "2016-11-07 Tahiti v Solomon Islands",
-)
 
 
 def is_results(table: Table) -> bool:
@@ -90,7 +70,7 @@ def read(tables: Sequence[Table], reading: Reading) -> Part:
         part = replace(part, quotes=quotes_of(table, prices, reading.odds_format))
     part = each_match_once(part)
     # Named by their local dates, matches keep their ids whatever is joined to them.
-    matches = part.matches.with_columns(default_ids(part.matches))
+    matches = with_awards_marked(part.matches).with_columns(default_ids(part.matches))
     goals, shootouts = (list(filter(kind, tables)) for kind in (_is_goals, _is_shootouts))
     matches = _with_goals(matches, *rows(goals)) if goals else _without_goals(matches)
     winner = pl.lit(None, pl.String)
@@ -145,6 +125,5 @@ def _in_regulation_time(matches: pl.DataFrame, shootout_winner: pl.Expr) -> pl.D
         .when(shootout_winner == pl.col("away"))
         .then(AWAY)
         .cast(pl.Int8),
-        status=pl.when(pl.col("match_id").is_in(_AWARDED)).then(pl.lit("awarded", MATCHES["status"])),
         **{name: pl.when(extra_time).then(score) for name, score in AFTER_EXTRA_TIME.items()},
     ).drop(_GOAL_COLUMNS)

@@ -58,9 +58,20 @@ def test_hosts_are_at_home():
     assert matches.filter(~pl.col("neutral"))["home"].to_list() == ["Russia"] * 5
 
 
-def test_awarded_results_are_marked():
-    for match_id in ("2014-10-14 Serbia v Albania", "2016-09-01 Bolivia v Peru"):
-        assert match("international", match_id, "status") == ("awarded",)
+def test_a_win_without_scorers_where_the_others_have_them_is_marked_as_awarded(shared):
+    """That is how the publisher says to find them."""
+    folder, key = shared / "data/international-results", ["date", "home_team", "away_team"]
+    results, goals = (
+        pl.read_csv(folder / f"{name}.csv", null_values="NA") for name in ("results", "goalscorers")
+    )
+    scoring = results.filter(pl.col("home_score") + pl.col("away_score") > 0)
+    listed = pl.col("len").is_not_null()
+    unlisted = scoring.join(goals.group_by(key).len(), on=key, how="left").filter(
+        ~listed, listed.mean().over("tournament", pl.col("date").str.head(4)) > 0.7
+    )
+    expected = {"{} {} v {}".format(*row) for row in unlisted[key].rows()}
+    assert {"2014-10-14 Serbia v Albania", "2020-11-17 Switzerland v Ukraine"} <= expected
+    assert expected <= {*loaded("international").matches.filter(status="awarded")["match_id"]}
 
 
 def test_every_international_is_accounted_for():

@@ -105,3 +105,12 @@ def test_a_season_by_its_code(shared):
     options = {"bookmakers": "B365", "devig": "proportional", "start": "2023-08-01", "end": "2024-06-30"}
     figures = backtester.run("E0", "market", train_from="2023-07-01", **options).figures
     assert (figures["matches"], figures["log_loss"]) == (380, pytest.approx(0.9092, abs=5e-5))
+
+
+@pytest.mark.parametrize(("score", "status", "profit"), [("0,2", "awarded", 0), ("1,1", "played", -1)])
+def test_a_win_that_a_court_awarded_pays_nothing(write, score, status, profit):
+    """The match ended 1-1, and the site lists the 0-2 that Bochum were given in the next month."""
+    row = f"D1,14/12/2024,Union Berlin,Bochum,{score},1.6,4.0,5.5\n"
+    dataset = load(write("D1.csv", f"{HEADER},B365H,B365D,B365A\n{row}"))
+    assert dataset.matches["status"].to_list() == [status]
+    assert backtester.run(dataset, "uniform", "always:selection=away,stake=1").summary["profit"] == profit
