@@ -74,10 +74,11 @@ def test_sharp_against_soft_agrees_with_a_direct_calculation(shared):
     bet = np.flatnonzero(edges.max(axis=1))
     chosen = edges[bet].argmax(axis=1)
     won = rows["FTR"].to_numpy()[bet] == np.array(list("HDA"))[chosen]
+    played = rows["HTHG"].is_not_null().to_numpy()[bet]  # An awarded match has no half-time score.
 
     summary = run(files, "uniform", "sharp-soft", bookmakers=SOFT, screen=False).summary
     assert summary["bets"] == len(bet) == pytest.approx(3900, abs=20)
-    assert summary["profit"] == pytest.approx((won * best[bet, chosen] - 1).sum())
+    assert summary["profit"] == pytest.approx((won * best[bet, chosen] - 1)[played].sum())
     assert summary["clv"] == pytest.approx(
         np.nanmean((fair(prices("PSC")) * best - 1)[bet, chosen]), abs=2e-4
     )

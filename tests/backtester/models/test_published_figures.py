@@ -1,5 +1,6 @@
 """The figures that the manual claims for the state-space models, on data they were not tuned on."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -28,7 +29,10 @@ def leagues(shared):
 
 def test_the_paper_s_kickscore_agrees_with_the_authors_package(shared, internationals):
     period = {"train_from": "2000-01-01", "start": "2021-06-11", "end": "2021-07-11"}
-    ours = backtester.run(internationals, model="kickscore:preset=paper", **period).forecasts
+    # The authors' package was given the awarded results too.
+    status = pl.col("status").replace("awarded", "played")
+    data = replace(internationals, matches=internationals.matches.with_columns(status))
+    ours = backtester.run(data, model="kickscore:preset=paper", **period).forecasts
     theirs = pl.read_csv(shared / "reference" / "kickscore-euro-2020.csv", try_parse_dates=True)
     ours = ours.with_columns(date=pl.col("kickoff").dt.date())
     ours = theirs.select("date", "home", "away").join(ours, ["date", "home", "away"], maintain_order="left")
