@@ -16,7 +16,16 @@ from backtester.models.filtering import kernels
 from backtester.models.filtering.groups import Groups
 from backtester.models.filtering.kernels import Term
 from backtester.models.filtering.likelihoods import GAUSSIAN, Likelihood, evidence, forecasts, price_evidence
-from backtester.models.filtering.steps import Filter, View, advance, linked, look, observe, project, select
+from backtester.models.filtering.steps import (
+    Filter,
+    View,
+    advance,
+    approach,
+    look,
+    match_at,
+    observe,
+    project,
+)
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.forecast import Forecasts
 from odds_data import InputError
@@ -196,19 +205,15 @@ def _replay(
     moments: Floats,
 ) -> int:
     for position in range(first, len(steps)):
-        step = steps[position]
-        row = step if step >= 0 else ~step
-        home, away, competition, neutral, day = fixtures[:5] if step >= 0 else results[:5]
-        select(state, view, home[row], away[row], competition[row] * by_competition, day[row])
-        if step < 0 and not linked(state, view.items):
+        match = match_at(steps[position], fixtures, results)
+        if not approach(state, view, match, match.competition * by_competition):
             return position
-        look(state, view)
-        loading[2] = 0.0 if neutral[row] else 1.0
+        row, loading[2] = match.row, match.at_home
         mean, variance = project(view, loading)
-        if step >= 0:
+        if not match.played:
             moments[0, row], moments[1, row] = mean, variance
             continue
-        advance(state, view, day[row])
+        advance(state, view, match.day)
         weight = 1.0
         if not math.isnan(priced[row]):
             slope, shrink = price_evidence(mean, variance, priced[row], price_variance)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import lean
+from backtester.compiled import inner, lean
 from backtester.markets.grids import GRID_SIZE
 from backtester.models.feed import Floats, Integers
 from backtester.tournaments.sampling import (
@@ -19,7 +19,6 @@ from backtester.tournaments.sampling import (
     draw_outcome,
     draw_score,
     draw_strengths,
-    inner,
     uniform,
 )
 from backtester.tournaments.standings import POINTS_SHIFT, TEAM, Scoring, break_ties, draw_lots, sort_records

@@ -1,13 +1,12 @@
 """Random numbers, and scores drawn from a grid or from strengths."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import Function, compiled, lean
+from backtester.compiled import inner, lean
 from backtester.markets.grids import GRID_SIZE, Floats
 
 CELLS = GRID_SIZE**2
@@ -19,9 +18,6 @@ FIXED, OUTCOMES, GOALS = range(3)
 _USUAL_GOALS = 5
 _WIDEST_LEAD, _STEPS_A_UNIT = 20, 64
 _THRESHOLD_BITS = 24
-
-inner: Callable[[Function], Function] = compiled(_nrt=False, no_cpython_wrapper=True, forceinline=True)
-"""For a step that only compiled code calls. Wrappers for Python would take half the time to compile."""
 
 
 class Belief(NamedTuple):

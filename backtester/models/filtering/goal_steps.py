@@ -18,12 +18,12 @@ from backtester.models.filtering.steps import (
     Filter,
     View,
     advance,
+    approach,
     disturb,
-    linked,
     look,
+    match_at,
     observe,
     project,
-    select,
 )
 
 BREAK_DAYS, ABSENCE_DAYS = 50, 300
@@ -110,28 +110,15 @@ def replay(
 ) -> int:
     """Fill in each fixture's S, its variance and T. Stops early at a result whose teams must be linked."""
     for position in range(first, len(steps)):
-        step = steps[position]
-        row = step if step >= 0 else ~step
-        home, away, competition, neutral, day = fixtures[:5] if step >= 0 else results[:5]
-        at_home, kind = 0.0 if neutral[row] else 1.0, competition[row]
-        scale, offset = (rules.friendly, rules.friendly_home * at_home) if friendly[kind] else (1.0, 0.0)
-        match = _Match(
-            int64(home[row]),
-            int64(away[row]),
-            contexts[kind],
-            int64(kind),
-            day[row],
-            at_home,
-            scale,
-            offset,
-        )
-        select(state, view, match.home, match.away, match.context, match.day)
-        if step < 0 and not linked(state, view.items):
+        listed = match_at(steps[position], fixtures, results)
+        row, played, home, away, kind, at_home, day = listed
+        if not approach(state, view, listed, contexts[kind]):
             return position
-        look(state, view)
+        scale, offset = (rules.friendly, rules.friendly_home * at_home) if friendly[kind] else (1.0, 0.0)
+        match = _Match(home, away, contexts[kind], kind, day, at_home, scale, offset)
         home_jump = _jump(state, view, rules, memory, match, int64(0))
         away_jump = _jump(state, view, rules, memory, match, int64(1))
-        if step >= 0:
+        if not played:
             supremacy, variance = _belief(view, rules, memory, match, 1.0, 0.0)
             pace, pace_variance = _belief(view, rules, memory, match, 0.0, 1.0)
             moments[0, row] = supremacy + scale * (home_jump[0] - away_jump[0])

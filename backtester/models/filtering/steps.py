@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backtester.compiled import lean
-from backtester.models.feed import Floats, Integers
+from backtester.compiled import int64, lean
+from backtester.models.feed import Fixtures, Floats, Integers, Results
 from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
 
 BATCH = 4
@@ -44,6 +44,18 @@ class View(NamedTuple):
     covariance: Floats
 
 
+class Match(NamedTuple):
+    """A step of a feed: a `row` of its results if `played`, else of its fixtures."""
+
+    row: int
+    played: bool
+    home: int
+    away: int
+    competition: int
+    at_home: float
+    day: float
+
+
 @inner
 def _cell(row: int, column: int) -> int:
     high = max(row, column)
@@ -51,16 +63,30 @@ def _cell(row: int, column: int) -> int:
 
 
 @inner
-def select(state: Filter, view: View, home: int, away: int, context: int, day: float) -> None:
-    """Point a view at a match."""
-    view.items[0], view.items[1], view.items[2] = 2 * home, 2 * away, 2 * context + 1
-    for member in range(3):
-        gap = day - state.last_day[view.items[member]]
-        view.elapsed[member] = gap / DAYS_A_YEAR if gap > 0 else 0.0
+def match_at(step: int, fixtures: Fixtures, results: Results) -> Match:
+    row = step if step >= 0 else ~step
+    home, away, competition, neutral, day = fixtures[:5] if step >= 0 else results[:5]
+    at_home = 0.0 if neutral[row] else 1.0
+    return Match(
+        row, step < 0, int64(home[row]), int64(away[row]), int64(competition[row]), at_home, day[row]
+    )
 
 
 @inner
-def linked(state: Filter, items: Integers) -> bool:
+def approach(state: Filter, view: View, match: Match, context: int) -> bool:
+    """Look at a match, unless it is a result whose teams must be linked first."""
+    view.items[0], view.items[1], view.items[2] = 2 * match.home, 2 * match.away, 2 * context + 1
+    for member in range(3):
+        gap = match.day - state.last_day[view.items[member]]
+        view.elapsed[member] = gap / DAYS_A_YEAR if gap > 0 else 0.0
+    if match.played and not _linked(state, view.items):
+        return False
+    look(state, view)
+    return True
+
+
+@inner
+def _linked(state: Filter, items: Integers) -> bool:
     """Whether a result among these items can be learned with the groups as they stand."""
     places, together, single, apart = state.places, True, True, False
     for item in items:

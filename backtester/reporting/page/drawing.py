@@ -60,6 +60,14 @@ def line(name: str, x: pl.Series, y: pl.Series, place: int | None, **style: Any)
     }
 
 
+def team_lines(teams: Sequence[pl.DataFrame], x: str, y: str, shown: int) -> list[Trace]:
+    """A line for each team's frame. Those after the first `shown` wait in the legend."""
+    return [
+        line(team["team"][0], team[x], team[y], place, visible=place < shown or "legendonly")
+        for place, team in enumerate(teams)
+    ]
+
+
 def figure(traces: Sequence[Trace], height: int = 300, **layout: Any) -> dict[str, Any]:
     axes = {name: _AXIS | layout.pop(name, {}) for name in {"xaxis", "yaxis", *layout} if "axis" in name}
     usual = {

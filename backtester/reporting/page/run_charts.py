@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from backtester.reporting.page.drawing import GREY, colour, figure, line, titled, values
+from backtester.reporting.page.drawing import GREY, colour, figure, line, team_lines, titled, values
 from backtester.reporting.page.parts import Chart
 from backtester.result import Backtest
 
@@ -147,16 +147,7 @@ def ratings(run: Backtest) -> Chart | None:
     if "ratings" not in run.ledgers or run.ratings.is_empty():
         return None
     teams = sorted(run.ratings.partition_by("team"), key=lambda team: -team["rating"][-1])
-    traces = [
-        line(
-            team["team"][0],
-            team["time"],
-            team["rating"],
-            place,
-            visible=place < LINES_AT_FIRST or "legendonly",
-        )
-        for place, team in enumerate(teams)
-    ]
+    traces = team_lines(teams, "time", "rating", LINES_AT_FIRST)
     drawn = figure(traces, 340, legend={"tracegroupgap": 0}, yaxis=titled("Rating", hoverformat=".5~g"))
     caption = (
         "As the model believed them at the time, for the teams that ended best. Click a name to show it."

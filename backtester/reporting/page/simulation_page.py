@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from backtester.reporting.page.drawing import GREY, colour, figure, line, titled, values
+from backtester.reporting.page.drawing import GREY, colour, figure, team_lines, titled, values
 from backtester.reporting.page.parts import Card, Chart, Page, Part, Sections, provenance, tabs
 from backtester.reporting.page.tables import Table, table
 from backtester.tournaments.results import Simulation
@@ -122,16 +122,7 @@ def _day_by_day(chances: pl.DataFrame, winner: str | None) -> Chart:
     teams = sorted(
         chances.partition_by("team"), key=lambda team: (team["team"][0] != winner, -team["champion"].sum())
     )
-    traces = [
-        line(
-            team["team"][0],
-            team["as_of"],
-            team["champion"],
-            place,
-            visible=place < MOST_LINES or "legendonly",
-        )
-        for place, team in enumerate(teams)
-    ]
+    traces = team_lines(teams, "as_of", "champion", MOST_LINES)
     axis = titled("Chance of the title", tickformat=".0%", hoverformat=".1%")
     caption = "Each day's simulation knows only the results up to that day."
     drawn = figure(traces, 360, legend={"tracegroupgap": 0}, yaxis=axis)
