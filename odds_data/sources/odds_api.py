@@ -47,6 +47,7 @@ _OFFERS = pl.Schema(
     | {"updated": pl.Int64()}
 )
 _SERIES = ("match", "bookmaker", "market", "side", "selection", "line")
+_FEED = ("sport_key", "bookmaker", "market")
 
 
 def recognises(document: Any) -> bool:
@@ -76,7 +77,8 @@ class Snapshots:
     def add(self, name: str, document: Any) -> None:
         wrapped = isinstance(document, dict) and "data" in document
         events = document["data"] if wrapped else document
-        events = list(enumerate([events] if isinstance(events, dict) else events, 1))
+        alone = isinstance(events, dict)
+        events = list(enumerate([events] if alone else events, 1))
         skipped = [(row, "event is not a match", None) for row, event in events if not event.get("home_team")]
         events = [(row, event) for row, event in events if event.get("home_team")]
         offers = [
@@ -105,6 +107,7 @@ class Snapshots:
             *listed[quotes["match"]],
             pl.lit(name, pl.Categorical).alias(SOURCE),
             time=pl.lit(taken).cast(TIME),
+            alone=alone,
             price=price,
             unreal=pl.col("price").abs() < 100 if notation == "american" else pl.col("price") < 0,
         )
@@ -152,7 +155,7 @@ class Snapshots:
             return pl.lit(matches[column]).gather(pl.col("match"))
 
         quotes = quotes.with_columns(sport_key=of_match("sport_key").cast(pl.Categorical))
-        seen = quotes.select("sport_key", "bookmaker", "market", "time").unique()
+        seen = quotes.select(*_FEED, "match", "time", "alone").unique()
         swapped = pl.col("listed_home") == of_match("away")
         told = pl.format(
             "{}: {}", pl.lit(matches.select(describe()).to_series()).gather(pl.col("match")), "bookmaker"
@@ -171,10 +174,24 @@ class Snapshots:
 
 
 def _withdrawals(quotes: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
-    """A price is gone once a snapshot has its bookmaker and market without it, as when a line moves."""
-    feed = ["sport_key", "bookmaker", "market"]
-    following = seen.sort("time").with_columns(next=pl.col("time").shift(-1).over(feed))
-    expected = quotes.join(following, on=[*feed, "time"], maintain_order="left").select(*_SERIES, time="next")
+    """A price is gone once a snapshot has its bookmaker and market without it, as when a line moves.
+
+    A response for one event `alone` says nothing of the others.
+    """
+    key = [*_FEED, "match", "time"]
+    following = seen.select(key).unique().sort("time")
+    for name, later, by in (("of_all", seen.remove("alone"), _FEED), ("own", seen, key[:-1])):
+        following = following.join_asof(
+            later.select(*by, pl.col("time").alias(name)).sort(name),
+            left_on="time",
+            right_on=name,
+            by=by,
+            strategy="forward",
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+    expected = quotes.join(following, on=key, maintain_order="left")
+    expected = expected.select(*_SERIES, time=pl.min_horizontal("of_all", "own"))
     return expected.drop_nulls("time").join(
         quotes, on=[*_SERIES, "time"], how="anti", nulls_equal=True, maintain_order="left"
     )

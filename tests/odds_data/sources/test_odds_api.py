@@ -63,3 +63,15 @@ def test_the_world_cup_snapshots_join_to_all_results_and_none_is_in_play(shared)
         pl.col("time") > dataset.matches["kickoff"].gather(dataset.quotes["match"])
     ).is_empty()
     assert backtester.run(dataset, "market", bet_at="close").figures["matches"] == 104
+
+
+def test_a_response_for_one_event_withdraws_no_price_of_another(write):
+    write("odds/20240611T120000Z.json", api_event(markets=totals(2.5)))
+    write("odds/20240611T120005Z.json", api_event("Cork", "Deal", markets=totals(3.5)))
+    write("odds/20240611T130000Z.json", api_event(markets=totals(2.75)))
+    last = write("odds/20240611T140000Z.json", [api_event(markets=totals(2.75))])
+    gone = load(last.parent).quotes.filter(pl.col("price").is_null(), selection="over")
+    assert sorted(gone["line", "time"].rows()) == [
+        (2.5, utc("2024-06-11 13:00")),
+        (3.5, utc("2024-06-11 14:00")),
+    ]
