@@ -1,6 +1,7 @@
 """openfootball's JSON files: results at 90 minutes, with stages and local times."""
 
 import re
+from operator import sub
 from typing import Any
 
 import polars as pl
@@ -36,7 +37,16 @@ def read(name: str, document: Any, reading: Reading) -> Part:
     title = str(document["name"])
     edition = edition_titled(title)
     rounds = document.get("rounds") or [{"matches": document["matches"]}]
-    records = [_record(match, listed.get("name")) for listed in rounds for match in listed["matches"]]
+    listed = [
+        (match, str(match.get("round") or one.get("name") or "").lower())
+        for one in rounds
+        for match in one["matches"]
+    ]
+    pairings = {(written, *_teams(match)) for match, written in listed}
+    records = [
+        _record(match, written, "leg" in written or (written, *_teams(match)[::-1]) in pairings)
+        for match, written in listed
+    ]
     table = table_of_records(name, _HEADER, records)
     zone = edition.zone if edition else reading.timezone
     notes: tuple[str, ...] = ()
@@ -69,9 +79,12 @@ def read(name: str, document: Any, reading: Reading) -> Part:
     return part.with_columns(neutral=pl.lit(bool(national)))
 
 
-def _record(match: Any, round_name: str | None) -> tuple[Any, ...]:
-    teams = [team["name"] if isinstance(team, dict) else team for team in (match["team1"], match["team2"])]
-    written = str(match.get("round") or round_name or "").lower()
+def _teams(match: Any) -> list[Any]:
+    return [team["name"] if isinstance(team, dict) else team for team in (match["team1"], match["team2"])]
+
+
+def _record(match: Any, written: str, two_legs: bool) -> tuple[Any, ...]:
+    """`written` is the name of its round."""
     stage = (
         "group"
         if match.get("group")
@@ -83,7 +96,10 @@ def _record(match: Any, round_name: str | None) -> tuple[Any, ...]:
     if "et" not in score and stage not in ("group", None):
         score = _with_extra_time_apart(score, [match.get(key) or () for key in ("goals1", "goals2")])
     (home, away), (home_after, away_after) = (score.get(key) or (None, None) for key in ("ft", "et"))
-    deciding = score.get("p") or score.get("et") or (score.get("ft") if "leg" not in written else None)
+    on_the_pitch = score.get("et") or score.get("ft")
+    if two_legs:  # Only its extra time counts, which starts level on aggregate.
+        on_the_pitch = list(map(sub, score.get("et") or (), score.get("ft") or ()))
+    deciding = score.get("p") or on_the_pitch
     advances = None
     if stage not in ("group", None) and deciding and deciding[0] != deciding[1]:
         advances = HOME if deciding[0] > deciding[1] else AWAY
@@ -97,7 +113,7 @@ def _record(match: Any, round_name: str | None) -> tuple[Any, ...]:
     return (
         match["date"],
         match.get("time"),
-        *teams,
+        *_teams(match),
         stage,
         status,
         advances,

@@ -27,3 +27,15 @@ def test_a_local_time_in_an_unknown_zone_is_not_used(write):
     dataset = final(write, time="15:00")
     assert not dataset.matches["timed"][0]
     assert "--timezone" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("second_leg", "advances"), [({"ft": [1, 0]}, None), ({"ft": [2, 0], "et": [2, 1]}, AWAY)]
+)
+def test_to_win_one_leg_is_not_to_go_through(write, second_leg, advances):
+    legs = [
+        {"date": "2030-04-14", "team1": "Ayr", "team2": "Bury", "score": {"ft": [2, 0]}},
+        {"date": "2030-04-21", "team1": "Bury", "team2": "Ayr", "score": second_leg},
+    ]
+    document = {"name": "Cup 2029/30", "matches": [leg | {"round": "Semifinals"} for leg in legs]}
+    assert load(write("cup.json", document)).matches["advances"].to_list() == [None, advances]
