@@ -12,6 +12,7 @@ from backtester.evaluation.luck import compounds, has_enough_bets
 from backtester.evaluation.selection import block_ends, corrected_p_values, gains_of, growth_before
 from backtester.evaluation.verdict import comparison_verdict
 from backtester.replay.account import Ledger
+from backtester.reporting.labels import numbered
 from backtester.result import Backtest
 from backtester.staking.base import Strategy
 
@@ -27,10 +28,21 @@ def compared(entries: Sequence[Entry]) -> list[Backtest]:
     """The runs, each with statistics that take in the others."""
     if len(entries) == 1:
         return [entries[0].run]
+    entries = _named_apart(entries)
     everything = cache(lambda: _statistics(entries))
     return [
         replace(entry.run, statistics=partial(lambda place: everything()[place], place))
         for place, entry in enumerate(entries)
+    ]
+
+
+def _named_apart(entries: Sequence[Entry]) -> list[Entry]:
+    """Two frames of forecasts have one name, as have two files `p.csv` or two objects of a plain class."""
+    specs = {entry.evidence: entry.run.figures["model"] for entry in entries}
+    names = dict(zip(specs, numbered(specs.values()), strict=True))
+    return [
+        entry._replace(run=replace(entry.run, figures=entry.run.figures | {"model": names[entry.evidence]}))
+        for entry in entries
     ]
 
 
@@ -44,12 +56,13 @@ def _statistics(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         testable.append(has_enough_bets(entry.ledger, as_shares))
     grew = np.array([entry.run.figures["profit"] > 0 for entry in entries])
     p_values = corrected_p_values(np.array(gains), np.array(testable), grew, replay.settings.seed)
-    models = list(dict.fromkeys(entry.evidence for entry in entries))
+    names = {entry.evidence: entry.run.figures["model"] for entry in entries}
+    models = list(names)
     versus: dict[Evidence, list[dict[str, Any]]] = {model: [] for model in models}
     for place, model in enumerate(models):
         for other in models[place + 1 :]:
-            versus[model].append(model.versus(other))
-            versus[other].append(_reversed(versus[model][-1], model.forecasted.model.spec))
+            versus[model].append({"model": names[other], **model.versus(other)})
+            versus[other].append(_reversed(versus[model][-1], names[model]))
     found = [
         entry.run.statistics() | {"versus": versus[entry.evidence], "p_value": None if np.isnan(p) else p}
         for entry, p in zip(entries, p_values.tolist(), strict=True)

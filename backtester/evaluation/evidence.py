@@ -51,7 +51,6 @@ class Evidence:
         differences = self.forecasted.scores.log_loss - theirs[self._rows]
         difference, interval = self._paired(differences)
         return {
-            "model": other.forecasted.model.spec,
             "matches": int(np.count_nonzero(~np.isnan(differences))),
             "log_loss_difference": difference,
             "interval": interval,

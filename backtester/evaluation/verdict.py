@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from backtester.evaluation.intervals import side_of_zero
+from backtester.reporting.labels import MOST_BETS
 
 SIGNIFICANT = 0.05
 BELIEVABLE_GAIN = 0.01
@@ -51,7 +52,7 @@ def verdict(summary: Mapping[str, Any]) -> str:
     found = finding(summary)
     clauses = [money_clause(summary)]
     if summary["clv_interval"]:
-        clauses.append(_PRICES[side_of_zero(summary["clv_interval"])])
+        clauses.append(_prices_clause(summary))
     if summary["log_loss_difference_interval"]:
         clauses.append(_FORECASTS[side_of_zero(summary["log_loss_difference_interval"])])
     return f"{OPENINGS[found]}: {_listing(clauses)}{caveat(summary, found in _CLAIMS)}."
@@ -82,6 +83,11 @@ def money_clause(summary: Mapping[str, Any]) -> str:
     return f"the {result} is {size}"
 
 
+def _prices_clause(summary: Mapping[str, Any]) -> str:
+    clause, share = _PRICES[side_of_zero(summary["clv_interval"])], summary["clv_coverage"]
+    return clause if share >= MOST_BETS else f"{clause} on the {share:.0%} of bets that have one"
+
+
 def comparison_verdict(summaries: Sequence[Mapping[str, Any]]) -> str:
     """Of several runs, judge only the best, and allow for the others."""
     tested = [summary for summary in summaries if summary["p_value"] is not None]
@@ -95,7 +101,7 @@ def comparison_verdict(summaries: Sequence[Mapping[str, Any]]) -> str:
         )
     worse = side_of_zero(best["clv_interval"]) < 0
     claim = f"{best['model']} with {best['strategy']} grew by more than luck explains, {allowing}"
-    doubts = (f", though {_PRICES[-1]}" if worse else "") + caveat(best, True)
+    doubts = (f", though {_prices_clause(best)}" if worse else "") + caveat(best, True)
     return f"{OPENINGS['mixed' if worse else 'edge']}: {claim}{doubts}."
 
 
@@ -112,8 +118,8 @@ def sweep_finding(summary: Mapping[str, Any]) -> str:
 def sweep_verdict(summary: Mapping[str, Any]) -> str:
     walked, found = summary["walk_forward"], sweep_finding(summary)
     clauses = [f"walking forward, {money_clause(walked)}"]
-    if side := side_of_zero(walked["clv_interval"]):
-        clauses.append(_PRICES[side])
+    if side_of_zero(walked["clv_interval"]):
+        clauses.append(_prices_clause(walked))
     if summary["p_value"] is None:
         clauses.append("no variant rests on enough bets and days to test")
     else:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 
+from backtester.reporting.labels import MOST_BETS, by_model
 from backtester.reporting.terminal import UNDEFINED, number, sparkline, table, text
 
 if TYPE_CHECKING:
@@ -165,22 +166,22 @@ def details_view(run: "Backtest") -> list[RenderableType]:
 
 def comparison_view(runs: Sequence["Backtest"], long: bool = False) -> list[RenderableType]:
     summaries = [run.summary for run in runs]
-    by_model = list({summary["model"]: summary for summary in summaries}.values())
+    models = model_summaries(runs)
     scores = ["model", "matches", "log_loss", "market_log_loss", "brier", "rps", "accuracy"]
     money = ["model", "strategy", "bets", "yield", "yield_interval", "clv", "final_bankroll", "max_drawdown"]
     parts: list[RenderableType] = [
         text(data_label(summaries[0]), "bold"),
-        summaries_table(None, by_model, scores),
+        summaries_table(None, models, scores),
     ]
-    if len({(summary["matches"], summary["priced_matches"]) for summary in by_model}) > 1:
-        parts.append("The models forecast different matches, so only their paired differences compare.")
-    elif 0 < by_model[0]["priced_matches"] < by_model[0]["matches"]:
-        ours = ", ".join(f"{each['model']} {figure(each, 'priced_log_loss')}" for each in by_model)
-        parts.append(f"On the {by_model[0]['priced_matches']:,} matches that the market priced: {ours}.")
-    if pairs := _pairs(by_model, long):
+    if uneven := uneven_note(models):
+        parts += uneven
+    elif 0 < models[0]["priced_matches"] < models[0]["matches"]:
+        ours = ", ".join(f"{each['model']} {figure(each, 'priced_log_loss')}" for each in models)
+        parts.append(f"On the {models[0]['priced_matches']:,} matches that the market priced: {ours}.")
+    if pairs := _pairs(models, long):
         headers = ["Model", "Against", "Difference", "95% interval"]
         parts.append(table("Paired log loss (below 0 is better)", headers, pairs, {"Difference": "+.4f"}))
-    parts.append(summaries_table(None, summaries, money))
+    parts += [summaries_table(None, summaries, money), *coverage_note(summaries)]
     for run in runs if long else ():
         parts += [
             text("{model} with {strategy}".format(**run.summary), "bold"),
@@ -189,6 +190,20 @@ def comparison_view(runs: Sequence["Backtest"], long: bool = False) -> list[Rend
         ]
     sentence = summaries[0].get("comparison_verdict" if len(runs) > 1 else "verdict")
     return parts + footnotes(summaries) + _closing(sentence)
+
+
+def model_summaries(runs: Sequence["Backtest"]) -> list[dict[str, Any]]:
+    return [run.summary | {"model": label} for label, run in by_model(runs).items()]
+
+
+def uneven_note(summaries: Sequence[dict[str, Any]]) -> list[str]:
+    uneven = len({(summary["matches"], summary["priced_matches"]) for summary in summaries}) > 1
+    return ["The models forecast different matches, so only their paired differences compare."] * uneven
+
+
+def coverage_note(summaries: Sequence[dict[str, Any]]) -> list[str]:
+    least = min((each["clv_coverage"] for each in summaries if each["clv"] is not None), default=1.0)
+    return [f"Closing-line value rests on as few as {least:.0%} of a run's bets."] * (least < MOST_BETS)
 
 
 def summaries_table(
@@ -205,13 +220,13 @@ def summaries_table(
     return table(title, headers, rows, forms)
 
 
-def _pairs(by_model: Sequence[dict[str, Any]], every_pair: bool) -> list[tuple[Any, ...]]:
+def _pairs(models: Sequence[dict[str, Any]], every_pair: bool) -> list[tuple[Any, ...]]:
     """Each model against the market, and against every other or the best of those that forecast most."""
     key = "log_loss_difference"
     # A model that forecasts only the easy matches scores low without being the best.
-    best = min(by_model, key=lambda summary: (-summary["matches"], summary["log_loss"] or 0))["model"]
+    best = min(models, key=lambda summary: (-summary["matches"], summary["log_loss"] or 0))["model"]
     rows = []
-    for summary in by_model:
+    for summary in models:
         market: dict[str, Any] = {
             "model": "the market",
             key: summary.get(key),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from backtester.reporting.labels import MOST_BETS
 from backtester.reporting.page.drawing import GREY, colour, figure, line, team_lines, titled, values
 from backtester.reporting.page.parts import Chart
 from backtester.result import Backtest
@@ -14,7 +15,6 @@ LINES_AT_FIRST = 6
 _LOG_SCALE_FROM = 20
 """A bankroll that grows by more than this factor gets a logarithmic axis."""
 _BARS = 40
-_NEARLY_ALL = 0.95
 
 
 def bankroll(runs: Runs) -> Chart | None:
@@ -60,7 +60,7 @@ def expected_profit(run: Backtest) -> Chart | None:
     amounts = {"Actual": bets["profit"]}
     if run.summary.get("expected_profit", 0.0) is not None:
         amounts["Expected by the model"] = bets["held"] * bets["edge"]
-    if bets["clv"].count() >= _NEARLY_ALL * len(bets):
+    if bets["clv"].count() >= MOST_BETS * len(bets):
         amounts["Expected by the close"] = bets["held"] * bets["clv"]
     traces = [
         line(name, bets["settled"], amount.fill_null(0).cum_sum(), place)

@@ -6,10 +6,20 @@ from typing import Any
 import polars as pl
 
 from backtester.evaluation.intervals import side_of_zero
+from backtester.reporting.labels import MOST_BETS, by_model
 from backtester.reporting.page import run_charts as charts
 from backtester.reporting.page.parts import Card, Facts, Page, Part, Sections, provenance, tabs
 from backtester.reporting.page.tables import MOST_ROWS, Table, table
-from backtester.reporting.runs import DETAILS, FORMS, INTERVALS, figure, span
+from backtester.reporting.runs import (
+    DETAILS,
+    FORMS,
+    INTERVALS,
+    coverage_note,
+    figure,
+    model_summaries,
+    span,
+    uneven_note,
+)
 from backtester.reporting.terminal import UNDEFINED, number
 from backtester.result import Backtest
 
@@ -83,10 +93,13 @@ def run_cards(summary: dict[str, Any]) -> list[Card]:
         scores = judged("Log loss less market", "log_loss_difference", -1)
     elif summary["priced_matches"] != summary["matches"]:
         scores = scores._replace(detail="")
+    closing = judged("Closing-line value", "clv")
+    if summary["clv"] is not None and summary["clv_coverage"] < MOST_BETS:
+        closing = closing._replace(detail=f"{closing.detail}, on {figure(summary, 'clv_coverage')} of bets")
     return [
         Card("Final bankroll", figure(summary, "final_bankroll"), f"from {start}"),
         judged("Yield", "yield"),
-        judged("Closing-line value", "clv"),
+        closing,
         scores,
         Card("Max drawdown", figure(summary, "max_drawdown"), f"peak {figure(summary, 'peak_bankroll')}"),
         Card("Bets", f"{summary['bets']:,}", f"{figure(summary, 'staked')} staked"),
@@ -127,8 +140,7 @@ def comparison_page(runs: Sequence[Backtest]) -> Page:
         list(dict.fromkeys(each[key] for each in summaries)) for key in ("model", "strategy")
     )
     notes = [note for summary in summaries for note in summary["notes"]]
-    if len({(summary["matches"], summary["priced_matches"]) for summary in summaries}) > 1:
-        notes.append("The models forecast different matches, so only their paired differences compare.")
+    notes += uneven_note(summaries) + coverage_note(summaries)
     columns = (
         "model",
         "strategy",
@@ -161,9 +173,9 @@ def _comparison_sections(every_run: Sequence[Backtest], overview: Table | None) 
     if len(set(labels)) < len(labels):
         labels = [f"{place}. {label}" for place, label in enumerate(labels, 1)]
     runs = dict(zip(labels, every_run, strict=True))
-    models = {run.summary["model"]: run for run in every_run}
+    models = by_model(every_run)
     scores = ["model", *(key for key in _SCORES if "priced" not in key), "log_loss_difference"]
-    first, summaries = list(runs.items())[:MOST_TABS], [run.summary for run in models.values()]
+    first, summaries = list(runs.items())[:MOST_TABS], model_summaries(every_run)
     shared = {key: value for key, value in every_run[0].configuration.items() if key not in _OF_EACH_RUN}
     shared = {
         key: value
