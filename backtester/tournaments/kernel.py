@@ -18,11 +18,10 @@ from backtester.tournaments.sampling import (
     draw_outcome,
     draw_score,
     draw_strengths,
-    inner,
     uniform,
 )
 from backtester.tournaments.standings import POINTS_SHIFT, TEAM, Scoring, break_ties, draw_lots, sort_records
-from odds_data.compiled import lean
+from odds_data.compiled import inner, lean
 from odds_data.schema import DRAW, HOME
 
 FROM_STRENGTHS = -1.0

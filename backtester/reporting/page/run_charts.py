@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from backtester.reporting.page.drawing import GREY, colour, figure, line, titled, values
+from backtester.reporting.labels import MOST_BETS
+from backtester.reporting.page.drawing import GREY, colour, figure, line, team_lines, titled, values
 from backtester.reporting.page.parts import Chart
 from backtester.result import Backtest
 
@@ -14,7 +15,6 @@ LINES_AT_FIRST = 6
 _LOG_SCALE_FROM = 20
 """A bankroll that grows by more than this factor gets a logarithmic axis."""
 _BARS = 40
-_NEARLY_ALL = 0.95
 
 
 def bankroll(runs: Runs) -> Chart | None:
@@ -60,7 +60,7 @@ def expected_profit(run: Backtest) -> Chart | None:
     amounts = {"Actual": bets["profit"]}
     if run.summary.get("expected_profit", 0.0) is not None:
         amounts["Expected by the model"] = bets["held"] * bets["edge"]
-    if bets["clv"].count() >= _NEARLY_ALL * len(bets):
+    if bets["clv"].count() >= MOST_BETS * len(bets):
         amounts["Expected by the close"] = bets["held"] * bets["clv"]
     traces = [
         line(name, bets["settled"], amount.fill_null(0).cum_sum(), place)
@@ -147,16 +147,7 @@ def ratings(run: Backtest) -> Chart | None:
     if "ratings" not in run.ledgers or run.ratings.is_empty():
         return None
     teams = sorted(run.ratings.partition_by("team"), key=lambda team: -team["rating"][-1])
-    traces = [
-        line(
-            team["team"][0],
-            team["time"],
-            team["rating"],
-            place,
-            visible=place < LINES_AT_FIRST or "legendonly",
-        )
-        for place, team in enumerate(teams)
-    ]
+    traces = team_lines(teams, "time", "rating", LINES_AT_FIRST)
     drawn = figure(traces, 340, legend={"tracegroupgap": 0}, yaxis=titled("Rating", hoverformat=".5~g"))
     caption = (
         "As the model believed them at the time, for the teams that ended best. Click a name to show it."
