@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cloudpickle
 
+from backtester.cores import one_core
 from backtester.sweeps.job import Batch, Job, Task, Worker
 from backtester.sweeps.plugin_files import Unpacked, pack
 from odds_data import InputError
@@ -30,6 +31,7 @@ def parcel_of(job: Job) -> bytes:
         raise InputError(f"A model or a strategy cannot be sent to the workers: {error}. {_CURE}") from None
 
 
+@one_core()
 def work_on(worker: Worker, task: Task, forecasts: Parcel | None) -> Answer:
     made = None
     if forecasts is None:
@@ -48,6 +50,7 @@ def work_remotely(name: str, job: Parcel, task: Task, forecasts: Parcel | None) 
         raise type(error)(unpacked.as_named(str(error))) from error
 
 
+@one_core()
 def prepare(name: str, job: Parcel) -> None:
     """What a worker can do while another makes the forecasts."""
     _held(name, job)[1].replay(0).prices.read()
