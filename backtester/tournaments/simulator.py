@@ -64,7 +64,7 @@ class Simulator:
             "matches_played": state.played,
             "fixed": choices.fix,
             "tuned_until": tuned and tuned.isoformat(),
-            "notes": [*pairings.notes, *self._notes(state, tuned)],
+            "notes": [*self.dataset.notes, *pairings.notes, *self._notes(state, tuned)],
         }
         timeline = None
         if self.days:
@@ -161,6 +161,11 @@ class Simulator:
             who = ", ".join(unseen) if len(unseen) < 6 else f"{len(unseen)} of the teams"
             notes.append(
                 f"The model has seen no result of {who}. Add earlier data, or choose a later --as-of."
+            )
+        if not self.choices.as_of and 0 < len(self.results) < state.matches(rules):
+            notes.append(
+                f"This is the view from before the start. To keep the {len(self.results):,} results so far, "
+                f"give --as-of {days_from(self.moment, self.results)[-1]:%Y-%m-%d}."
             )
         if rules.end and self.moment.date() > rules.end and (left := state.matches(rules) - state.played):
             notes.append(f"The data has no result for {left} of the matches, so they were simulated.")

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import permutations
 from typing import ClassVar
@@ -222,6 +223,14 @@ def test_a_leagues_missing_fixtures_are_played_too():
     assert [ours.summary[key] for key in ("tournament", "matches_played", "matches")] == ["E0 2030", 6, 12]
     assert_frame_equal(ours.tables, theirs.tables, check_exact=True)
     assert simulate(whole, Even, runs=1).summary["tournament"] == "E0 2031"
+
+
+def test_a_season_in_progress_says_how_to_keep_its_results_and_what_the_data_lacks():
+    so_far = league().filter(pl.col("kickoff") < datetime(2030, 3, 7, tzinfo=UTC))
+    notes = simulate(replace(so_far, notes=("E0 lacks 2031.",)), Even, runs=1).summary["notes"]
+    assert "E0 lacks 2031." in notes
+    assert any(note.endswith("the 6 results so far, give --as-of 2030-03-07.") for note in notes)
+    assert not any("--as-of 2030" in note for note in simulate(league(), Even, runs=1).summary["notes"])
 
 
 def test_a_league_that_is_no_round_robin_is_refused():
