@@ -89,6 +89,8 @@ def build(spec: Any, kind: Kind) -> Any:
     elif isinstance(spec, str):
         name, parameters = parse(spec)
         plugin = find_class(name, kind)
+    elif isinstance(spec, dict):
+        raise InputError(f"Only sweep takes a table of a {kind}'s parameters. Write it like name:key=value.")
     else:
         return spec
     try:

@@ -20,18 +20,17 @@ _ALIKE = (
 
 
 def each_match_once(part: Part) -> Part:
-    """A match is known by its id, and by its kick-off and teams. Its fullest, latest row is kept."""
+    """A match is known by its id, or else by its kick-off and teams. Its fullest, latest row is kept."""
     if "match_id" not in part.matches:
         part = _with_times_shared(part)
         return _once(part, _fixture_keys(part.matches))
-    return _each_fixture_once(_once(part, part.matches["match_id"]))
+    return _once(part, part.matches["match_id"])
 
 
-def _each_fixture_once(part: Part) -> Part:
+def each_fixture_once(part: Part) -> Part:
     """Teams meet only once at one kick-off, whatever the ids say. On a date alone they may meet twice."""
     matches = part.matches
-    keys = _fixture_keys(matches)
-    if all_distinct(keys):
+    if "match_id" not in matches or all_distinct(keys := _fixture_keys(matches)):
         return part
     dated = ~matches.select(column_of(matches, "timed").fill_null(True)).to_series()
     alike = pl.struct(keys, *(name for name in _RESULT if name in matches)).is_duplicated()

@@ -17,7 +17,7 @@ from odds_data.aliases import user_aliases
 from odds_data.dataset import Dataset
 from odds_data.divisions import fetch_league
 from odds_data.downloads import data_folder
-from odds_data.duplicates import each_match_once
+from odds_data.duplicates import each_fixture_once, each_match_once
 from odds_data.editions import EDITIONS
 from odds_data.errors import InputError
 from odds_data.files import File
@@ -59,6 +59,7 @@ def load(
     names, notes = _gather(gathering, listed, _day(start), _day(end))
     aliases = user_aliases(reading.aliases, gathering.inputs)
     parts = gathering.attach_keyed([_tidied(part, aliases) for part in gathering.parts()])
+    parts = list(map(each_fixture_once, parts))  # Only now, so that the odds under either id are kept.
     name = " + ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} more"
     sport = _one_sport(parts, reading)
     joined = join_all(parts)

@@ -100,7 +100,7 @@ def predict(
         "bankroll": settings.bankroll,
         "staked": float(offers["stake"].sum()),
         "counts": {why: count for why, count in tallied["counts"].items() if why not in expected},
-        "notes": notes,
+        "notes": [*history.notes, *notes],
     }
     return Prediction(summary, _forecasts(replay, forecasted), offers)
 

@@ -16,10 +16,11 @@ import cloudpickle
 import polars as pl
 from platformdirs import user_cache_path
 
+from backtester.reporting.terminal import show
 from backtester.sweeps.job import Batch, Job
 from backtester.sweeps.plugin_files import named_files, specs_of
 from backtester.sweeps.tasks import release
-from odds_data import Dataset, InputError
+from odds_data import Dataset
 
 DAYS_KEPT = 30
 _OWN_NAME = re.compile(r"[0-9a-f]{32}(\.batch)?")
@@ -32,6 +33,7 @@ class Checkpoint:
         for fact in _facts(job):
             digest.update(fact if isinstance(fact, bytes) else repr(fact).encode())
         self.folder = Path(root, digest.hexdigest()[:32])
+        self._has_failed = False
 
     def batches(self) -> Iterator[Batch]:
         for file in self.folder.glob("*.batch"):
@@ -46,9 +48,10 @@ class Checkpoint:
                 partial.write_bytes(pickle.dumps(batch))
                 partial.replace(partial.with_suffix(".batch"))
         except OSError as error:
-            raise InputError(
-                f"The sweep's progress cannot be saved: {error}. Set BACKTESTER_SWEEPS to another folder."
-            ) from None
+            if not self._has_failed:
+                cure = "It goes on, but could not be resumed. BACKTESTER_SWEEPS names another folder."
+                show(f"The sweep's progress cannot be saved: {error}. {cure}", error=True)
+            self._has_failed = True
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

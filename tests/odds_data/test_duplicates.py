@@ -42,3 +42,12 @@ def test_a_double_header_is_two_matches(write, first, second, score, noted):
     dataset = load(write("mine.csv", HEADER + rows))
     assert (sorted(dataset.matches["match_id"]), reasons(dataset)) == (["a", "b"], {})
     assert any("2024-03-02 Ayr v Bury" in note for note in dataset.notes) == noted
+
+
+def test_an_odds_table_may_use_either_id(write):
+    rows = "9,2024-03-02 15:00,Ayr,Bury,2,1\n10,2024-03-02 15:00,Bury,Ayr,1,2\n"
+    matches = write("matches.csv", "match_id,kickoff,home,away,home_score,away_score\n" + rows)
+    odds = "match_id,bookmaker,selection,price\n9,A,home,3.0\n9,A,draw,3.4\n10,B,away,3.1\n"
+    dataset = load(matches, write("odds.csv", odds))
+    assert sorted(quoted(dataset, "bookmaker", "price", selection="home")) == [("A", 3.0), ("B", 3.1)]
+    assert reasons(dataset) == {"duplicate match": 1}

@@ -145,3 +145,8 @@ def test_the_command_prints_tables_or_json_and_writes_files(history, tmp_path):
 def test_a_mistake_gets_one_message(history, options, message):
     with pytest.raises(InputError, match=message):
         backtester.predict(history, **options)
+
+
+def test_the_history_s_notes_are_shown(history):
+    lacking = replace(backtester.load(history), notes=("It lacks the latest season.",))
+    assert backtester.predict(lacking, "elo", match="City v Rovers").summary["notes"] == [*lacking.notes]

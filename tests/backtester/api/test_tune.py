@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import backtester
-from backtester import InputError, Model
+from backtester import InputError, Model, cores
 from backtester.models.base import tunable
 from backtester.models.fitting.defaults import TUNED_UNTIL
-from backtester.replay import engine, prices
+from backtester.replay import prices
 from backtester.specs import registry
 from odds_data.rewriting import rewrite_future
 from odds_data.simulated import simulated_world
@@ -153,7 +153,7 @@ def test_the_tuned_model_tells_a_run_what_it_was_tuned_on(world, model):
 
 def test_the_close_is_not_read(monkeypatch):
     read = []
-    monkeypatch.setattr(engine, "MANY_QUOTES", 1)
+    monkeypatch.setattr(cores, "MANY_QUOTES", 1)
     monkeypatch.setattr(prices, "read_close", lambda *arguments: read.append(arguments))
     summary = backtester.tune(simulated_world(rounds=20), "elo", replays=2).summary
     assert summary["later"]["tuned"]["market_log_loss"] > 0 and not read

@@ -81,6 +81,15 @@ def test_a_config_may_hold_other_commands_options_but_no_misspelt_one(tmp_path, 
     assert "my.toml: Unknown option 'perods'. Did you mean 'periods'?" in done.errors
 
 
+def test_a_config_s_grid_is_only_for_a_sweep(tmp_path):
+    (tmp_path / "my.toml").write_text(
+        'data = "matches.csv"\n[[strategy]]\nname = "kelly"\nfraction = [1, 2]\n'
+    )
+    done = command("run --config my.toml")
+    assert done.status == 2
+    assert "Only sweep takes a table" in done.errors
+
+
 def test_a_call_refuses_a_keyword_that_it_would_ignore():
     with pytest.raises(backtester.InputError, match="Unknown option 'forecasts'"):
         backtester.predict("matches.csv", match="Ajax v Brest", forecasts="mine.csv")

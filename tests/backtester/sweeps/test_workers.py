@@ -245,3 +245,10 @@ def test_a_mistake_stops_the_workers_that_were_starting(notes):
         timeout=50,  # A worker that lived on would hold the pipes open.
     )
     assert done.returncode == 2 and done.stderr.startswith("Error: ") and done.stderr.count("\n") == 1
+
+
+def test_a_sweep_that_cannot_save_its_progress_still_finishes(checkpoints, capsys):
+    checkpoints.write_text("a file where the folder should be")
+    result = backtester.sweep(simulated_world(rounds=2), "elo:k=10|20", jobs=1)
+    assert len(result.summary["runs"]) == 2
+    assert capsys.readouterr().err.count("progress cannot be saved") == 1
