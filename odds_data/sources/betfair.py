@@ -4,18 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from odds_data.files import File
-from odds_data.part import ROW, SOURCE, Authority, Part, aside_entry
+from odds_data.part import ROW, SOURCE, Authority, Part
 from odds_data.reading import Reading
-from odds_data.schema import MARKET_SELECTIONS, MATCHES, OUTCOMES, QUOTES, TIME
-from odds_data.sources.betfair_stream import BACK, TRADED, Market, Runner, play
+from odds_data.schema import MARKET_SELECTIONS, MATCHES, OUTCOMES, QUOTES, SET_ASIDE, TIME
+from odds_data.sources.betfair_ladders import BACK, NO_LIMIT, NO_PRICE, SIDES, TRADED
+from odds_data.sources.betfair_stream import Market, Player, Runner
 from odds_data.sources.records import one_sport, shaped_like
 from odds_data.sports import FOOTBALL, NFL, TENNIS, TWO_WAY, Sport
 
@@ -53,14 +53,14 @@ class Streams:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._markets: dict[str, Market] = {}
-        self._set_aside: list[pl.DataFrame] = []
+        self._player = Player()
+        self._set_aside: list[tuple[Any, ...]] = []
         self._name = ""
 
     def add(self, file: File) -> None:
         self._name = self._name or file.name
-        for reason, count in play(file, self._markets).items():
-            self._set_aside.append(aside_entry(reason, file.name, None, f"{count:,} in all"))
+        for reason, count in self._player.play(file).items():
+            self._set_aside.append((reason, file.name, None, None, f"{count:,} in all"))
 
     def part(self) -> Part:
         with shaped_like(self._name, "Betfair"):
@@ -69,40 +69,35 @@ class Streams:
     def _part(self) -> Part:
         records: list[dict[str, Any]] = []
         sports: list[Sport] = []
-        labels, ladders = [], []
+        labels, ladders, traded = [], [], False
         for event_id, markets in self._events().items():
             event = _Event(markets)
             if not event.teams:
                 self._skip(next(iter(markets.values())), "event has no two sides")
                 continue
             for (kind, line), market in markets.items():
-                for label, ladder in event.ladders(kind, line, market):
+                for label, side, ladder in event.ladders(kind, line, market):
                     labels.append((len(records), *label))
                     ladders.append(ladder)
+                    traded |= side == TRADED
             records.append(event.record(event_id))
             sports.append(_SPORTS.get(str(event.main.last.get("eventTypeId", 1)), TWO_WAY))
         matches = pl.DataFrame(records, schema=_MATCH).with_columns(
             (pl.col("kickoff", "result_time") * 1000).cast(TIME), timed=True
         )
-
-        def joined(name: str) -> pl.Series:
-            return pl.Series([*chain.from_iterable(map(attrgetter(name), ladders))], dtype=pl.Float64)
-
-        origin = pl.Series(
-            np.repeat(np.arange(len(ladders)), [len(ladder.times) for ladder in ladders]), dtype=pl.UInt32
-        )
-        quotes = pl.DataFrame(labels, schema=_LABELS, orient="row")[origin].with_columns(
+        log, origin = self._player.ladders.quotes_of(ladders)
+        quotes = pl.DataFrame(labels, schema=_LABELS, orient="row")[pl.Series(origin)].with_columns(
             bookmaker=pl.lit(BOOKMAKER, QUOTES["bookmaker"]),
-            time=(joined("times") * 1000).cast(pl.Int64).cast(TIME),
-            price=joined("prices"),
-            size=joined("sizes"),
+            time=pl.Series(log["time"] * 1000).cast(pl.Int64).cast(TIME),
+            price=_column(log["price"], NO_PRICE),
+            size=_column(log["size"], NO_LIMIT),
         )
         part = Part(
             matches,
             quotes,
-            set_aside=self._set_aside,
+            set_aside=[pl.DataFrame(self._set_aside, schema=SET_ASIDE, orient="row")],
             authority=Authority.OUTCOMES if matches["outcome"].count() else Authority.PRICES,
-            notes=(LAST_TRADED,) if any(ladder.side == TRADED for ladder in ladders) else (),
+            notes=(LAST_TRADED,) if traded else (),
         )
         return one_sport(part, sports, self._reading)
 
@@ -111,7 +106,8 @@ class Streams:
         events: dict[str, dict[tuple[str, float | None], Market]] = defaultdict(dict)
         # An "unmanaged" market is a thin copy of the main one.
         for market in sorted(
-            self._markets.values(), key=lambda m: ("unmanaged" in str(m.last.get("name")).lower(), m.id)
+            self._player.markets.values(),
+            key=lambda m: ("unmanaged" in str(m.last.get("name")).lower(), m.id),
         ):
             written = str(market.first.get("marketType") or market.last.get("marketType"))
             goals = re.fullmatch(r"OVER_UNDER_(\d)5", written)
@@ -125,7 +121,7 @@ class Streams:
 
     def _skip(self, market: Market, reason: str) -> None:
         detail = f"{market.id} {market.first.get('marketType')}"
-        self._set_aside.append(aside_entry(reason, market.source, market.row, detail))
+        self._set_aside.append((reason, market.source, market.row, None, detail))
 
 
 class _Event:
@@ -168,21 +164,25 @@ class _Event:
         )
         return found if found in MARKET_SELECTIONS[kind] else None
 
-    def ladders(self, kind: str, line: float | None, market: Market) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    def ladders(
+        self, kind: str, line: float | None, market: Market
+    ) -> Iterator[tuple[tuple[Any, ...], int, int]]:
+        """The labels of each ladder's quotes, its side and its row."""
         if market.off is not None and market.off < self.kickoff - _MOMENT:
             market.withdraw(market.off)
         elif market.off is None and market.suspended:
             market.withdraw(market.suspended)
-        offered = any(ladder.side != TRADED for _, ladder in market.ladders())
+        ladders = list(market.ladders())
+        offered = any(side != TRADED for _, side, _ in ladders)
         rate = market.first.get("marketBaseRate")
         name = "moneyline" if kind == "1x2" and "draw" not in self.sides.values() else kind
         commission = None if rate is None else rate / 100
-        for runner, ladder in market.ladders():
+        for runner, side, ladder in ladders:
             selection = self.selection(kind, market, runner)
-            if selection and offered != (ladder.side == TRADED):
+            if selection and offered != (side == TRADED):
                 if kind == "handicap":
                     line = runner[1] if selection == "home" else 0 - runner[1]
-                yield (name, line, selection, ladder.side if offered else BACK, commission), ladder
+                yield (name, line, selection, SIDES[side if offered else BACK], commission), side, ladder
 
     def winner(self, kind: str) -> str | None:
         market = self.markets.get((kind, None))
@@ -214,6 +214,10 @@ class _Event:
             "home_score": home_score,
             "away_score": away_score,
         }
+
+
+def _column(values: NDArray[np.float64], null: float) -> pl.Series:
+    return pl.Series(np.where(values == null, np.nan, values), nan_to_null=True)
 
 
 def _in_order(market: Market) -> list[Runner]:

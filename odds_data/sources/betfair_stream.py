@@ -1,129 +1,60 @@
 """Betfair's historic stream of deltas, played through to each market's best prices before the off."""
 
-import io
-import math
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from odds_data.files import File
+from odds_data.sources import betfair_updates as updates
+from odds_data.sources.betfair_ladders import SIDES, Ladders, grown, show_all
+from odds_data.sources.json_lines import ABSENT, END, FIRST, ROOT, START, Tape, scannable
 
-BACK, LAY, TRADED = "back", "lay", "traded"
-# A ladder's entries are keyed by price in the first of these, and by level in the others.
-_KINDS = {BACK: ("atb", "batb", "bdatb"), LAY: ("atl", "batl", "bdatl")}
-_NOT_PRE_MATCH = "update outside pre-match betting"
-_ByPrice = list[tuple[float, float]] | None
-_ByLevel = list[tuple[float, float, float]] | None
+_RECORDS = 1 << 14
+"""Of the tape, until a line needs more."""
+_BLOCK = 1 << 17
 Runner = tuple[float, float]
 """A selection's id and handicap."""
-
-
-class _RunnerChange(msgspec.Struct, gc=False):
-    id: float
-    hc: float | None = None
-    ltp: float | None = None
-    atb: _ByPrice = None
-    atl: _ByPrice = None
-    batb: _ByLevel = None
-    batl: _ByLevel = None
-    bdatb: _ByLevel = None
-    bdatl: _ByLevel = None
-
-
-class _MarketChange(msgspec.Struct, gc=False):
-    id: str
-    img: bool | None = None
-    rc: list[_RunnerChange] | None = None
-    definition: dict[str, Any] | None = msgspec.field(default=None, name="marketDefinition")
-
-
-class _Message(msgspec.Struct, gc=False):
-    pt: float | None = None
-    mc: list[_MarketChange] | None = None
-
-
-class _Ladder:
-    """One side of one runner's book. Its entries are keyed so that the best has the highest key."""
-
-    __slots__ = ("best", "entries", "kind", "prices", "side", "sizes", "times", "top")
-
-    def __init__(self, side: str) -> None:
-        self.side, self.kind = side, ""
-        self.times: list[float] = []
-        self.prices: list[float | None] = []
-        self.sizes: list[float | None] = []
-        self.empty()
-
-    def empty(self) -> None:
-        self.entries: dict[float, Any] = {}
-        self.best = -math.inf
-        self.top: Any = None
-
-    def apply(self, update: _RunnerChange, time: float | None) -> None:
-        """There is no `time` while the market is suspended."""
-        kind = self.kind
-        if not kind:
-            kind = self.kind = _first_kind(update, self.side)
-        entries, best = self.entries, self.best
-        for delta in getattr(update, kind) or ():
-            key = delta[0] if kind == "atb" else -delta[0]
-            if delta[-1] > 0:
-                entries[key] = delta
-                if key > best:
-                    best = self.best = key
-            elif entries.pop(key, None) and key == best:
-                best = self.best = max(entries, default=-math.inf)
-        top = entries.get(best)
-        if top is not self.top:
-            self.top = top
-            if time:
-                self.show(time, top)
-
-    def show(self, time: float, top: Any) -> None:
-        """Record the best price and its size if they have changed. The last word at one instant stands."""
-        price, size = (top[-2], top[-1]) if top else (None, None)
-        if not self.times:
-            if price is None:
-                return
-        elif self.prices[-1] == price and self.sizes[-1] == size:
-            return
-        elif self.times[-1] == time:
-            self.prices[-1], self.sizes[-1] = price, size
-            return
-        self.times.append(time)
-        self.prices.append(price)
-        self.sizes.append(size)
-
-
-def _first_kind(update: _RunnerChange, side: str) -> str:
-    return next(kind for kind in _KINDS[side] if getattr(update, kind))
 
 
 class Market:
     """`first` is the earliest definition, whose order of runners knows nothing of the result."""
 
-    def __init__(self, market_id: str, definition: Any, source: str, row: int) -> None:
+    def __init__(self, market_id: str, definition: Any, source: str, row: int, ladders: Ladders) -> None:
         self.id, self.source, self.row = market_id, source, row
         self.first = self.last = definition
         self.names: dict[float, str] = {}
-        self.books: dict[Runner, tuple[_Ladder, _Ladder, _Ladder]] = {}
-        self.time = 0.0
         self.suspended: int | None = None
         self.off: int | None = None
         """When betting before the match ended."""
         self.closed: int | None = None
+        self.chain = 0
+        """The first of its ladders."""
+        self._ladders = ladders
+        self._books: dict[Runner, int] = {}
 
-    def ladders(self) -> list[tuple[Runner, _Ladder]]:
-        """Those that hold a price, or once did."""
-        return [(runner, one) for runner, book in self.books.items() for one in book if one.times or one.top]
+    @property
+    def status(self) -> int:
+        if self.off is not None:
+            return updates.OFF
+        return updates.SUSPENDED if self.suspended else updates.OPEN
+
+    def ladders(self) -> Iterator[tuple[Runner, int, int]]:
+        """The runner, the side and the row of each that holds a price, or once did."""
+        for runner, first in self._books.items():
+            for side in range(len(SIDES)):
+                if self._ladders.was_priced(first + side):
+                    yield runner, side, first + side
 
     def define(self, definition: Any, time: int) -> None:
         self.last = definition
         for runner in definition["runners"]:
             key = (runner["id"], runner.get("hc") or 0)
-            if key not in self.books:
-                self.books[key] = _Ladder(BACK), _Ladder(LAY), _Ladder(TRADED)
+            if key not in self._books:
+                self.chain = self._ladders.add_runner(_number(key[0]), _number(key[1]), self.chain)
+                self._books[key] = self.chain
             if runner.get("name"):
                 self.names[runner["id"]] = " ".join(runner["name"].split())
         status = definition.get("status")
@@ -139,76 +70,101 @@ class Market:
             # Only now is it clear that the suspension was not the start of the match.
             self.withdraw(self.suspended)
             self.suspended = None
-            for _, ladder in self.ladders():
-                ladder.show(time, ladder.top)
+            show_all(self._ladders.reserve(0), self.chain, float(time), True)
 
     def withdraw(self, time: float) -> None:
-        for _, ladder in self.ladders():
-            ladder.show(time, None)
-
-    def change(self, change: _MarketChange, skipped: Counter[str]) -> None:
-        time = None if self.suspended else self.time
-        if change.img:
-            if time:
-                self.withdraw(time)
-            for _, ladder in self.ladders():
-                ladder.empty()
-        for update in change.rc or ():
-            book = self.books.get((update.id, update.hc or 0))
-            if book is None:
-                skipped["update for an undefined runner"] += 1
-                continue
-            if update.atb or update.batb or update.bdatb:
-                book[0].apply(update, time)
-            if update.atl or update.batl or update.bdatl:
-                book[1].apply(update, time)
-            if update.ltp:
-                book[2].top = (update.ltp, None)
-                if time:
-                    book[2].show(time, book[2].top)
+        show_all(self._ladders.reserve(0), self.chain, float(time), False)
 
 
-def play(file: File, markets: dict[str, Market]) -> Counter[str]:
-    """Apply a file's messages to the markets, and count what is passed over."""
-    decode = msgspec.json.Decoder(_Message).decode
-    lines, skipped, row = io.BytesIO(file.utf8), Counter[str](), 0
-    open_markets: set[str] = set()
-    for line in lines:
-        row += 1
+def _number(value: Any) -> float:
+    """NaN, which matches no update, for what no float equals."""
+    try:
+        return float(value) if float(value) == value else np.nan
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
+class Player:
+    """Drives the compiled loop through one file after another, and answers its questions."""
+
+    def __init__(self) -> None:
+        self.markets: dict[str, Market] = {}
+        self.ladders = Ladders()
+        self._rows: dict[str, int] = {}
+        """Of the table of markets, for every id that was seen."""
+        self._tape = Tape.of(updates.LAYOUT, _RECORDS)
+        self._state = updates.State.empty()
+        self._cursor = self._state.cursor[0]
+
+    def play(self, file: File) -> dict[str, int]:
+        """Apply a file's messages to the markets, and count what is passed over."""
+        text, cursor = scannable(file.utf8), self._cursor
+        codes = np.frombuffer(text, np.uint8)
+        self._state.cursor[0] = (cursor["file"] + 1, 0, 0, ABSENT, updates.UNREAD, 0)
+        self._state.skipped[:] = 0
+        while True:
+            # The line that it stopped in may fill the tape, as may those that follow.
+            tables = self.ladders.reserve(2 * len(self._tape.links))
+            stop = updates.advance(codes, self._tape, tables, self._state)
+            if stop == updates.AT_END:
+                counts = zip(updates.SKIPS, self._state.skipped.tolist(), strict=True)
+                return {reason: count for reason, count in counts if count}
+            if stop == updates.NEEDS_TAPE:
+                self._tape = Tape.of(updates.LAYOUT, 2 * len(self._tape.links))
+            elif stop == updates.NEEDS_MARKET:
+                self._find_market(text)
+            elif stop == updates.NEEDS_DEFINITION:
+                cursor["definition"] = self._define(text, file.name)
+            elif stop == updates.NONE_OPEN:
+                self._pass_to_next_definition(text, file)
+
+    def _member(self, text: bytes, slot: int) -> Any:
+        """Of the change that is due."""
+        links = self._tape.links
+        record = links.item(self._cursor["change"], slot)
+        return msgspec.json.decode(text[links.item(record, START) : links.item(record, END)])
+
+    def _find_market(self, text: bytes) -> None:
+        known, links = len(self._rows), self._tape.links
+        row = self._rows.setdefault(self._member(text, updates.ID), known)
+        if row == len(self._state.markets):
+            self._state = self._state._replace(markets=grown(self._state.markets, row, 1))
+        if row == known:
+            self._state.markets[row] = (updates.UNDEFINED, -np.inf, 0, 0)
+        hashed = links.item(links.item(self._cursor["change"], updates.ID), FIRST)
+        self._state.recent[hashed % len(self._state.recent)] = (hashed, row)
+
+    def _define(self, text: bytes, source: str) -> int:
+        market_id = self._member(text, updates.ID)
         try:
-            message = decode(line)
-            time: Any = message.pt
-            for change in message.mc or ():
-                market = markets.get(change.id)
-                if market and time < market.time:
-                    skipped["update is repeated or out of order"] += 1
-                    continue
-                if change.definition:
-                    market = market or Market(change.id, change.definition, file.name, row)
-                    market.define(change.definition, int(time))
-                    markets[change.id] = market
-                if market is None:
-                    skipped["update for an undefined market"] += 1
-                    continue
-                market.time = time
-                if market.off is None:
-                    open_markets.add(change.id)
-                    market.change(change, skipped)
-                else:
-                    open_markets.discard(change.id)
-                    skipped[_NOT_PRE_MATCH] += not change.definition
+            if not (definition := self._member(text, updates.DEFINITION)):
+                return updates.EMPTY
+            line = int(self._cursor["row"])
+            market = self.markets.get(market_id) or Market(market_id, definition, source, line, self.ladders)
+            market.define(definition, int(self._tape.numbers[ROOT, updates.TIME]))
+            self.markets[market_id] = market
+            verdict = updates.APPLIED
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
-            skipped["unreadable line"] += bool(line.strip())
-        if not open_markets:
-            passed = _pass_to_next_definition(lines, file.utf8)
-            skipped[_NOT_PRE_MATCH] += passed
-            row += passed
-    return +skipped
+            verdict = updates.UNSOUND
+        if known := self.markets.get(market_id):
+            row = self._state.markets[self._rows[market_id]]
+            row["status"], row["chain"] = known.status, known.chain
+        return verdict
+
+    def _pass_to_next_definition(self, text: bytes, file: File) -> None:
+        """In-play prices are never offered, so they need not be parsed."""
+        start = self._cursor["at"]
+        found = text.find(b'"marketDefinition"', start)
+        ahead = max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text)
+        whole = ahead - (ahead == len(text) and not file.utf8.endswith(b"\n"))
+        passed = _newlines(np.frombuffer(text, np.uint8)[start:whole])
+        self._cursor["at"] = ahead
+        self._cursor["row"] += passed
+        self._state.skipped[updates.NOT_PRE_MATCH] += passed
 
 
-def _pass_to_next_definition(lines: io.BytesIO, text: bytes) -> int:
-    """In-play prices are never offered, so they need not be parsed. Returns how many lines were passed."""
-    start = lines.tell()
-    found = text.find(b'"marketDefinition"', start)
-    ahead = lines.seek(max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text))
-    return text.count(b"\n", start, ahead)
+def _newlines(codes: NDArray[np.uint8]) -> int:
+    """Several times quicker than `bytes.count`, in blocks that stay in the cache."""
+    return sum(
+        int(np.count_nonzero(codes[at : at + _BLOCK] == ord("\n"))) for at in range(0, len(codes), _BLOCK)
+    )
