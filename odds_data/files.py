@@ -6,10 +6,11 @@ import gzip
 import hashlib
 import io
 import math
+import posixpath
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,10 +97,11 @@ def files_under(folder: Path) -> Iterator[File]:
     """Every file in a fixed order, but for hidden ones and the ledgers of saved runs."""
     paths = sorted(folder.rglob("*"))
     ledgers = {file for path in paths if path.name == "summary.json" for file in _saved_with(path)}
+    name, depth = folder.resolve().name, len(folder.parts)
     for path in paths:
-        inner = path.relative_to(folder)
-        if path.is_file() and not _hidden(inner.as_posix()) and path not in ledgers:
-            yield File.at(path, (folder.resolve().name / inner).as_posix())
+        inner = path.parts[depth:]
+        if not _hidden(inner) and path not in ledgers and path.is_file():
+            yield File.at(path, posixpath.join(name, *inner))
 
 
 def _saved_with(summary: Path) -> list[Path]:
@@ -110,8 +112,8 @@ def _saved_with(summary: Path) -> list[Path]:
         return []
 
 
-def _hidden(name: str) -> bool:
-    return any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts)
+def _hidden(parts: Sequence[str]) -> bool:
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
 
 
 def unpacked(file: File) -> Iterator[File]:
@@ -163,12 +165,16 @@ class _Unpacker:
     def _tar(self, file: File) -> Iterator[File]:
         with tarfile.open(fileobj=io.BytesIO(file.data), mode="r:") as archive:
             for entry in archive:
-                if entry.isfile() and not _hidden(entry.name) and (stream := archive.extractfile(entry)):
+                if (
+                    entry.isfile()
+                    and not _hidden(PurePosixPath(entry.name).parts)
+                    and (stream := archive.extractfile(entry))
+                ):
                     yield File(f"{file.name}/{entry.name}", self._read(stream))
 
     def _zip(self, file: File, archive: zipfile.ZipFile) -> Iterator[File]:
         for entry in archive.infolist():
-            if not entry.is_dir() and not _hidden(entry.filename):
+            if not entry.is_dir() and not _hidden(PurePosixPath(entry.filename).parts):
                 yield File(f"{file.name}/{entry.filename}", self._read(archive.open(entry)))
 
     def _read(self, stream: IO[bytes]) -> bytes:
