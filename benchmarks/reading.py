@@ -1,7 +1,9 @@
 """Reading: Betfair's stream against flumine, league files against polars, and ten million quotes."""
 
 import json
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +23,16 @@ MOST_BYTES = 3e9
 def rows(bench: Bench) -> Iterator[Row]:
     recorded = data_folder() / "betfair" / "1.200806927"
     if recorded.is_file():
-        yield _betfair(bench, recorded, "a recorded market, 95% of it in play")
+        yield _betfair(bench, recorded, "a recorded market, 95% of it in play", in_play=True)
+        relabelled = _never_in_play(recorded, bench.scratch / recorded.name)
+        yield _betfair(bench, relabelled, "the same market, relabelled as never in play")
     yield _betfair(bench, _simulated_stream(bench.scratch / "1.1"), "simulated, all of it before the off")
     if leagues := sorted((data_folder() / "football-data").glob("[0-9n][0-9e][0-9w]*/*.csv")):
         yield _leagues(leagues)
     yield _many_quotes(bench.scratch / "quotes")
 
 
-def _betfair(bench: Bench, path: Path, kind: str) -> Row:
+def _betfair(bench: Bench, path: Path, kind: str, in_play: bool = False) -> Row:
     def replay() -> float:
         dataset = backtester.load(path)
         run = backtester.run(
@@ -42,10 +46,12 @@ def _betfair(bench: Bench, path: Path, kind: str) -> Row:
     theirs = bench.peer("flumine_stream", path)
     agree("the closing price", close, theirs["close"], 0)
     updates = path.read_bytes().count(b"\n")
-    remark = (
-        f"{updates / ours:,.0f} updates/s; both sides pass over in-play updates; "
-        f"{theirs['by_default'] / ours:.1f}× flumine as it comes, which plays them"
-    )
+    remark = f"{updates / ours:,.0f} updates/s"
+    if in_play:
+        remark += (
+            "; both sides pass over in-play updates; "
+            f"{theirs['by_default'] / ours:.1f}× flumine as it comes, which plays them"
+        )
     return Row(
         f"Betfair stream of {updates:,} updates, read and replayed: {kind}",
         "flumine",
@@ -54,6 +60,14 @@ def _betfair(bench: Bench, path: Path, kind: str) -> Row:
         10,
         remark,
     )
+
+
+def _never_in_play(recorded: Path, path: Path) -> Path:
+    """The start moves to the last message too, or our replay would leave out the prices that follow it."""
+    text = recorded.read_text().replace('"inPlay":true', '"inPlay":false')
+    end = datetime.fromtimestamp(json.loads(text.splitlines()[-1])["pt"] / 1000, UTC)
+    path.write_text(re.sub(r'(?<="marketTime":")[^"]+', f"{end:%Y-%m-%dT%H:%M:%S}.000Z", text))
+    return path
 
 
 def _simulated_stream(path: Path) -> Path:
