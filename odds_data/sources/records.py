@@ -51,5 +51,6 @@ def one_sport(part: Part, sports: Sequence[Sport], reading: Reading) -> Part:
         choices = " or ".join(f"--sport {sport.name}" for sport in present)
         raise InputError(f"{part.matches[SOURCE][0]}: the data covers several sports. Add {choices}.")
     sport = reading.sport if len(present) != 1 else present[0]
-    others = pl.Series([one != sport for one in sports], dtype=pl.Boolean)
-    return replace(part.without(others, "another sport"), sport=sport)
+    if len(present) > 1:
+        part = part.without(pl.Series([one != sport for one in sports]), "another sport")
+    return replace(part, sport=sport)
