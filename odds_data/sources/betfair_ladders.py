@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from odds_data.compiled import inner, lean
+from odds_data.compiled import lean
 
 SIDES = ("back", "lay", "traded")
 """A runner's three ladders, which are side by side. The last holds only the last traded price."""
@@ -87,7 +87,7 @@ def grown(table: NDArray[Any], used: int, more: int) -> NDArray[Any]:
     return larger
 
 
-@inner
+@lean
 def set_level(tables: Tables, row: int, key: float, price: float, size: float, stands: bool) -> bool:
     """Add, change or remove the level with this key. Returns whether it is, or was, the best."""
     ladder, levels = tables.ladders[row], tables.levels
@@ -124,7 +124,7 @@ def set_level(tables: Tables, row: int, key: float, price: float, size: float, s
     return is_best
 
 
-@inner
+@lean
 def show(tables: Tables, row: int, time: float, offered: bool) -> None:
     """Log the best price and its size if they have changed. The last word at one instant stands."""
     ladder = tables.ladders[row]

@@ -156,6 +156,7 @@ class Player:
         start = self._cursor["at"]
         found = text.find(b'"marketDefinition"', start)
         ahead = max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text)
+        # A newline that `scannable` supplied is not one of the file's.
         whole = ahead - (ahead == len(text) and not file.utf8.endswith(b"\n"))
         passed = _newlines(np.frombuffer(text, np.uint8)[start:whole])
         self._cursor["at"] = ahead

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from odds_data.compiled import compiled, inner
+from odds_data.compiled import compiled, lean
 from odds_data.sources.betfair_ladders import NO_LIMIT, TRADED, Tables, set_level, show
 from odds_data.sources.json_lines import (
     ABSENT,
@@ -85,7 +85,7 @@ class State(NamedTuple):
         return cls(np.zeros(1, CURSOR), skipped, np.zeros(0, MARKET), np.zeros(_RECENT_IDS, RECENT))
 
 
-@inner
+@lean
 def _apply_update(tape: Tape, update: int, tables: Tables, row: int, side: int) -> bool:
     """Apply a runner's update to one of its ladders. Returns whether it touches the best price."""
     if side == TRADED:
@@ -108,11 +108,11 @@ def _apply_update(tape: Tape, update: int, tables: Tables, row: int, side: int) 
     return touched
 
 
-@inner
+@lean
 def _apply_change(tape: Tape, change: int, tables: Tables, market: Any) -> int:
     """Returns how many of its updates are for runners that the market lacks."""
     ladders, time, strays = tables.ladders, market["time"], 0
-    is_open = market["status"] == OPEN and time != 0
+    is_open = market["status"] == OPEN and time != 0  # A time of 0 is none at all.
     row = market["chain"] if tape.links[change, _IMAGE] == 1 else 0
     while row:
         ladders[row]["depth"] = 0
@@ -134,6 +134,7 @@ def _apply_change(tape: Tape, change: int, tables: Tables, market: Any) -> int:
     return strays
 
 
+# `scan` calls the interpreter's parser of floats, and so needs the GIL.
 @compiled(_nrt=False, nogil=False)  # type: ignore[untyped-decorator]
 def advance(text: NDArray[np.uint8], tape: Tape, tables: Tables, state: State) -> int:
     """Play on from the cursor, through no more records than the tape holds. Returns why it stopped."""

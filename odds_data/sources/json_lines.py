@@ -19,7 +19,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from odds_data.compiled import inner, int64
+from odds_data.compiled import int64, lean
 
 NEXT, START, END, FIRST = range(4)
 """The slots of a record. `START` and `END` bound its text. A string's `FIRST` is its hash."""
@@ -113,14 +113,14 @@ def _respelled(line: bytes) -> bytes:
         return b"\0" + line
 
 
-@inner
+@lean
 def first_item(tape: Tape, record: int, slot: int) -> int:
     """Of the list in a slot."""
     items = tape.links[record, slot]
     return ABSENT if items == ABSENT else tape.links[items, NEXT]
 
 
-@inner
+@lean
 def skip_line(text: NDArray[np.uint8], at: int) -> tuple[int, bool]:
     """Where the next line starts, and whether this one is blank."""
     blank = True
@@ -130,14 +130,14 @@ def skip_line(text: NDArray[np.uint8], at: int) -> tuple[int, bool]:
     return at + 1, blank
 
 
-@inner
+@lean
 def _after_space(text: _Text, at: int) -> int:
     while text[at] <= _SPACE and (text[at] == _SPACE or text[at] == _TAB or text[at] == _RETURN):
         at += 1
     return at
 
 
-@inner
+@lean
 def _string(text: _Text, at: int) -> tuple[int, int]:
     """Where it ends, and its hash."""
     hashed = 1
@@ -150,7 +150,7 @@ def _string(text: _Text, at: int) -> tuple[int, int]:
     return at + 1, hashed
 
 
-@inner
+@lean
 def _digits(text: _Text, at: int, value: int) -> tuple[int, int]:
     while _ZERO <= text[at] <= _NINE:
         value = value * 10 + (text[at] - _ZERO)
@@ -158,7 +158,7 @@ def _digits(text: _Text, at: int, value: int) -> tuple[int, int]:
     return at, value
 
 
-@inner
+@lean
 def _number(text: _Text, start: int, address: int, spare: int) -> tuple[int, float]:
     """Where it ends, and its value. Python's parser reads a long one, and notes its end at `spare`."""
     first = start + (text[start] == _MINUS)
@@ -181,7 +181,7 @@ def _number(text: _Text, start: int, address: int, spare: int) -> tuple[int, flo
     return at, _python_float(address + start, spare, 0)
 
 
-@inner
+@lean
 def _after_word(text: _Text, at: int) -> int:
     letter = 0
     while _WORDS[letter] != text[at]:
@@ -192,7 +192,7 @@ def _after_word(text: _Text, at: int) -> int:
     return at if _WORDS[letter] == _SPACE else MALFORMED
 
 
-@inner
+@lean
 def scan(codes: NDArray[np.uint8], at: int, tape: Tape, room: int) -> tuple[int, int]:
     """Read the line at `at` into at most `room` records. The caller must hold the GIL.
 
