@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +46,7 @@ _TABLE_FORMATS: tuple[tuple[Callable[[Table], bool], TableReader], ...] = (
     (average_odds.has_scores, average_odds.read_with_scores),
     (average_odds.has_prices_only, average_odds.read_prices_only),
 )
+_LARGE_FILE = 1 << 20
 _STREAM_START = re.compile(rb'\s*\{[^\n]{0,400}"(op"\s*:\s*"(mcm|connection|status)|mc)"')
 _JSON_START = re.compile(rb"\s*[\[{]\s*[\[\]{}\"]")
 
@@ -71,13 +74,16 @@ class Gathering:
 
     def add_file(self, file: File) -> None:
         if self._is_new(file):
-            self._add_several(file.name, unpacked(file), self._add_content)
+            with self._checksum_of(file):
+                self._add_several(file.name, unpacked(file), self._add_content)
 
     def add_checked(self, file: File, check: Callable[[Table], None]) -> None:
         """A file that must be a table of a certain kind."""
-        for table in tables_in(file) if self._is_new(file) else ():
-            check(table)
-            self.add_table(table)
+        if self._is_new(file):
+            with self._checksum_of(file):
+                for table in tables_in(file):
+                    check(table)
+                    self.add_table(table)
 
     def add_part(self, part: Part, folder: Path | None = None) -> None:
         self._parts.append(part)
@@ -146,17 +152,26 @@ class Gathering:
         return Reading(odds_format="decimal") if converted.is_converted(table) else self.reading
 
     def _is_new(self, file: File) -> bool:
-        """Record the file's checksum. A file that is named twice is read once."""
+        """A file that is named twice is read once."""
         place = file.path and file.path.resolve()
         if place and place in self._seen:
             return False
         self._seen.add(place)
+        return True
+
+    @contextmanager
+    def _checksum_of(self, file: File) -> Iterator[None]:
+        """Record it. That of a large file is worked out on a second core while the file is read."""
         name, copy = file.name, 1
         while name in self.inputs:
             copy += 1
             name = f"{file.name} ({copy})"
-        self.inputs[name] = file.sha256
-        return True
+        with ThreadPoolExecutor(1) as second_core:
+            if len(file.data) > _LARGE_FILE:
+                second_core.submit(lambda: self.inputs.update({name: file.sha256}))
+            else:
+                self.inputs[name] = file.sha256
+            yield
 
     def _add_several(self, name: str, items: Iterable[Any], add: Callable[[Any], None]) -> None:
         """What holds no matches is counted and passed over, unless that is all there is."""

@@ -110,8 +110,11 @@ def _decision_times(dataset: Dataset, bet_at: str | None) -> pl.Series:
 
 
 def _every_quote(dataset: Dataset) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    in_scope = dataset.matches.with_row_index("match").filter("in_scope").select("match", time="kickoff")
-    moves = dataset.quotes.select("match", "time").filter(pre_match(dataset)).unique()
-    unquoted = in_scope.join(moves, on="match", how="anti")
-    decisions = pl.concat([moves.join(in_scope, on="match", how="semi"), unquoted]).sort("time", "match")
+    matches, quotes = dataset.matches, dataset.quotes
+    wanted = pre_match(dataset) & matches["in_scope"][quotes["match"]]
+    moves = quotes[["match", "time"]].filter(wanted).unique()
+    unquoted = matches["in_scope"].to_numpy(writable=True)
+    unquoted[moves["match"].to_numpy()] = False
+    at_kickoff = matches.with_row_index("match")[["match", "kickoff"]].filter(unquoted)
+    decisions = moves.vstack(at_kickoff.rename({"kickoff": "time"})).sort("time", "match")
     return decisions["match"].to_numpy().astype(np.int64), microseconds(decisions["time"])

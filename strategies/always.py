@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats
 from backtester.staking.arrays import MarketArrays
 from backtester.staking.base import Kernel, Selection
-from odds_data.compiled import lean
 from odds_data.schema import SELECTIONS
 
 from .flat import Flat

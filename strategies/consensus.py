@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import BACK, Floats, return_at
 from backtester.replay.policies import Pricing
 from backtester.staking.arrays import MarketArrays
 from backtester.staking.base import Kernel
 from backtester.staking.kernels import unit_within_edges
-from odds_data.compiled import lean
 
 from .flat import Flat
 

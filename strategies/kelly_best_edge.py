@@ -1,9 +1,9 @@
 """Kelly's rule on one selection a match, as most articles state it."""
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats, profit_per_stake
 from backtester.staking.arrays import MarketArrays, largest_edge
 from backtester.staking.base import Kernel
-from odds_data.compiled import lean
 
 from .kelly import Kelly
 

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from backtester.compiled import compiled, lean
 from backtester.markets.payoffs import BACK, Floats, profit_per_stake
 from backtester.staking.arrays import MarketArrays, largest_edge
 from backtester.staking.base import Kernel
 from backtester.staking.kelly import general_kelly
-from odds_data.compiled import compiled, lean
 
 from .kelly import Kelly
 

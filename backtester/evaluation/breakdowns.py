@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.evaluation.intervals import Integers
 from backtester.markets.payoffs import BACK, Floats
 from backtester.replay.account import OPEN, SETTLED, Ledger
 from odds_data import Dataset
-from odds_data.compiled import lean
 from odds_data.schema import MARKETS, SELECTIONS
 
 ODDS_BANDS = (1.5, 2.0, 3.0, 5.0, 10.0)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats
-from odds_data.compiled import lean
 from odds_data.schema import DRAW
 
 BINS = 10

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats
-from odds_data.compiled import lean
 
 Integers = NDArray[np.int64]
 Interval = list[float] | None

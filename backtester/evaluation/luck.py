@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, Integers, Interval, ratio_interval
 from backtester.markets.payoffs import BACK, DOUBLE_CHANCE, Floats
 from backtester.replay.account import OPEN, SETTLED, Ledger
 from backtester.replay.engine import Betting
 from backtester.staking.base import Rule, Strategy
-from odds_data.compiled import lean
 
 BEST_BETS = 5
 LEAST_EVEN_BETS = 4.0

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import BACK, Floats, Records
 from backtester.replay.account import OPEN, SETTLED, VOID, Ledger
-from odds_data.compiled import lean
 from odds_data.errors import InputError
 
 _LARGEST_BANKROLL = 1e300

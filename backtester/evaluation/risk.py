@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, LEAST_BLOCKS, MOST_BLOCKS, Integers, draws, ratio_interval
 from backtester.evaluation.luck import has_enough_bets
 from backtester.evaluation.profit import bankroll_path
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
-from odds_data.compiled import lean
 
 RUINED, HALVED = 0.1, 0.5
 """As shares of the starting bankroll."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from odds_data.compiled import lean
+from backtester.compiled import lean
 
 Floats = NDArray[np.float64]
 LEAST_PROBABILITY = 1e-15

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from odds_data.compiled import compiled, lean
+from backtester.compiled import compiled, lean
 
 GRID_SIZE = 16
 """A side scores 0 to 15 goals; the last row and column also hold the tail beyond."""

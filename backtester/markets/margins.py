@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from odds_data.compiled import inner, lean
+from backtester.compiled import inner, lean
 from odds_data.errors import InputError, unknown_name
 
 METHODS = ("proportional", "additive", "power", "odds-ratio", "shin")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from odds_data.compiled import lean
+from backtester.compiled import lean
 from odds_data.schema import AWAY, CORRECT_SCORES, DRAW, HOME, MARKET_SELECTIONS, MARKETS, SELECTIONS, SIDES
 
 Floats = NDArray[np.float64]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, int64, specialise
 from backtester.markets.grids import GRID_SIZE
 from backtester.markets.payoffs import (
     BACK,
@@ -18,7 +19,6 @@ from backtester.markets.payoffs import (
     profit_per_stake,
     share_won,
 )
-from odds_data.compiled import inner, int64, specialise
 from odds_data.schema import AWAY, DRAW, HOME, MARKETS
 
 MOST_STATES = GRID_SIZE * (GRID_SIZE + 1)

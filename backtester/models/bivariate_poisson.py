@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from backtester.compiled import compiled, lean
 from backtester.markets.grids import GRID_SIZE, fill_poisson
 from backtester.models.feed import Floats
 from backtester.models.fitting.defaults import Defaults, tuned_for
@@ -19,7 +20,6 @@ from backtester.models.fitting.newton import (
 )
 from backtester.models.forecast import Forecasts
 from backtester.models.poisson import Poisson
-from odds_data.compiled import compiled, lean
 
 
 class BivariatePoisson(Poisson):

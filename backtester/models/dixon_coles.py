@@ -3,6 +3,7 @@
 import math
 from typing import ClassVar
 
+from backtester.compiled import lean
 from backtester.models.feed import Floats
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.fitting.newton import (
@@ -19,7 +20,6 @@ from backtester.models.fitting.newton import (
     Facts,
 )
 from backtester.models.poisson import Poisson
-from odds_data.compiled import lean
 
 LEAST_FACTOR = 0.1
 """Below this, the log of a score's factor carries on as a parabola, so that every ρ has a finite loss."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from odds_data.compiled import lean
+from backtester.compiled import lean
 from odds_data.schema import FEATURE, OUTCOMES, QUOTES, STATISTIC
 from odds_data.tape import as_slice, microseconds
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from backtester.compiled import compiled
 from backtester.markets.grids import GRID_SIZE, fill_outcomes
 from backtester.models.base import ArrayModel, tunable
 from backtester.models.feed import NO_SCORE, Feed, Floats, Integers
@@ -20,7 +21,6 @@ from backtester.models.fitting.schedule import Schedule, blocks
 from backtester.models.fitting.splines import FOLDS, cross_validated
 from backtester.models.forecast import Forecasts
 from backtester.settings import Names
-from odds_data.compiled import compiled
 from odds_data.errors import unknown_name
 
 YEAR = 365.25

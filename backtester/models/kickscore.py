@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from backtester.compiled import lean
 from backtester.models.base import ArrayModel, Strengths, tunable
 from backtester.models.feed import NO_SCORE, Feed, Fixtures, Floats, Integers, Results
 from backtester.models.filtering import kernels
@@ -28,7 +29,6 @@ from backtester.models.filtering.steps import (
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.forecast import Forecasts
 from odds_data import InputError
-from odds_data.compiled import lean
 
 LikelihoodName = Literal["probit", "logit", "gaussian", "poisson"]
 _UNITS = {"probit": 1.0, "logit": 1.7, "poisson": 0.55}

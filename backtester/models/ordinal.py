@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from backtester.compiled import inner, lean
 from backtester.models.feed import Floats
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.fitting.fitted import FittedModel
@@ -19,7 +20,6 @@ from backtester.models.fitting.newton import (
     Facts,
 )
 from backtester.models.forecast import Forecasts
-from odds_data.compiled import inner, lean
 from odds_data.schema import AWAY, HOME
 
 

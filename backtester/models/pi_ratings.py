@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from backtester.compiled import inner, lean
 from backtester.models.base import ArrayModel, tunable
 from backtester.models.feed import NO_SCORE, Feed, Fixtures, Floats, Integers, Results
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.fitting.links import PRIOR_SPREAD, ordered_logit
 from backtester.models.fitting.needs import require_scores
 from backtester.models.forecast import Forecasts
-from odds_data.compiled import inner, lean
 
 SCALE = 3 / math.log(10)
 """The paper's c = 3, for logarithms to base 10."""

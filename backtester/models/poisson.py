@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from backtester.compiled import lean
 from backtester.markets.grids import poisson_forecasts
 from backtester.models.base import tunable
 from backtester.models.feed import Feed, Floats
@@ -21,7 +22,6 @@ from backtester.models.fitting.newton import (
     Facts,
 )
 from backtester.models.forecast import Forecasts
-from odds_data.compiled import lean
 
 RATES = (0.01, 15.0)
 """The fewest and the most goals that a side is ever expected to score."""

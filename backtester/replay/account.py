@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, int64, lean
 from backtester.markets.payoffs import (
     BACK,
     TO_QUALIFY,
@@ -16,7 +17,6 @@ from backtester.markets.payoffs import (
     winnings_per_stake,
 )
 from backtester.settings import Settings
-from odds_data.compiled import inner, int64, lean
 from odds_data.schema import AWAY, HOME
 
 RESULT = np.dtype(

@@ -70,7 +70,7 @@ def read_board(
     for half in halves(len(match), len(arrays.tick)):
         first, last = np.searchsorted(starts, [half.start, half.stop])
         count = int(starts[last] - starts[first])
-        parts.append(_Part(int(first), int(last), books=count, offers=3 * count))
+        parts.append(_Part(int(first), int(last), books=count, offers=3 * (1 + quotes.has_lays) * count))
     out, found = _read(quotes, policy, devig, looks, parts)
     if not all(map(_Part.holds, parts, found)):
         parts = found

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, int64, lean
 from backtester.markets.payoffs import (
     BACK,
     CORRECT_SCORE,
@@ -16,7 +17,6 @@ from backtester.markets.payoffs import (
 )
 from backtester.replay.quotes import CLOSING, NEVER, SNAPSHOT, STAMPED, Integers, QuoteArrays, value_at
 from backtester.replay.screen import NOT_A_PRICE, STALE, SUSPECT, Standing, insert_sorted, screen_books
-from odds_data.compiled import inner, int64, lean
 
 BOOK = np.dtype(
     [("consensus_tick", "i8"), ("sharp_tick", "i8"), ("look", "i4"), ("line", "f4"), ("market", "i1")],

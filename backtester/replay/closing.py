@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import CORRECT_SCORE, PLACES, Floats, Records, return_at
 from backtester.models.feed import FAIR_CLOSE
 from backtester.replay.account import Ledger
@@ -11,7 +12,6 @@ from backtester.replay.policies import neutral_policy
 from backtester.replay.quotes import Integers, Quotes, arrange
 from backtester.settings import Settings
 from odds_data import Dataset
-from odds_data.compiled import lean
 from odds_data.schema import MARKET_SELECTIONS, MARKETS, MARKETS_WITH_LINES
 from odds_data.tape import microseconds
 

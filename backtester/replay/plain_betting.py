@@ -9,6 +9,7 @@ import numpy as np
 from numba import typeof
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Records
 from backtester.plugin import PluginError, failure
 from backtester.replay.account import Ledger, advance, place
@@ -19,7 +20,6 @@ from backtester.settings import Settings
 from backtester.staking.base import Strategy
 from backtester.staking.values import Account, Limits, Market
 from odds_data import Dataset
-from odds_data.compiled import lean
 from odds_data.schema import SELECTIONS
 from odds_data.tape import Tape
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, int64, lean, specialise
 from backtester.cores import halves, scratch, side_by_side
 from backtester.markets.payoffs import OFFER, Floats, Records
 from backtester.markets.states import States, room_for
@@ -17,7 +18,6 @@ from backtester.replay.quotes import Integers
 from backtester.settings import Settings
 from backtester.staking.arrays import MarketArrays, fill_payoffs, kelly_factor
 from backtester.staking.base import Kernel, Rule, Strategy
-from odds_data.compiled import inner, int64, lean, specialise
 from odds_data.tape import Tape
 
 BASES = ("amount", "bankroll", "kelly")

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, lean
 from backtester.markets.payoffs import Floats
 from odds_data import Dataset
 from odds_data.bookmakers import bookmaker_key
-from odds_data.compiled import inner, lean
 from odds_data.errors import InputError
 from odds_data.schema import MARKETS, TIMINGS
 from odds_data.tape import microseconds, pre_match

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, int64
 from backtester.markets.payoffs import BACK, Floats
-from odds_data.compiled import inner, int64
 
 REASONS = (
     "",

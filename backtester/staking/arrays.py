@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats, Records, profit_per_stake
 from backtester.markets.states import States, fill_states
-from odds_data.compiled import lean
 
 
 class MarketArrays(NamedTuple):

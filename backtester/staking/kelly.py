@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from backtester.compiled import compiled, inner, lean
 from backtester.markets.payoffs import Floats, profit_per_stake, same_market, winnings_per_stake
 from backtester.staking.arrays import MarketArrays, largest_edge
 from backtester.staking.optimiser import Problem, maximise_growth
-from odds_data.compiled import compiled, inner, lean
 from odds_data.errors import InputError
 
 _TIE = 1e-12

@@ -1,8 +1,8 @@
 """Kernels that several rules share."""
 
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats, winnings_per_stake
 from backtester.staking.arrays import MarketArrays, largest_edge
-from odds_data.compiled import lean
 
 
 @lean

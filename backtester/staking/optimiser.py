@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import compiled, inner, int64, lean
 from backtester.markets.payoffs import Floats
 from backtester.staking.sums import dot, fill_products, fill_sums
-from odds_data.compiled import compiled, inner, int64, lean
 
 _MOST_STEPS = 100
 _LAST_GAIN = 1e-9

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import compiled, inner, lean
 from backtester.markets.payoffs import Floats
 from backtester.replay.quotes import Integers
 from backtester.staking.optimiser import Problem, fill_wealth, maximise_growth
-from odds_data.compiled import compiled, inner, lean
 
 _CLOSE_ENOUGH = 4e-7
 """How far the caution may lie above the least that keeps the drawdown bound."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import compiled
 from backtester.markets.payoffs import Floats
-from odds_data.compiled import compiled
 
 Offers = NDArray[np.int64]
 Four = tuple[float, float, float, float]

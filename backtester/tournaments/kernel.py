@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, lean
 from backtester.markets.grids import GRID_SIZE
 from backtester.models.feed import Floats, Integers
 from backtester.tournaments.sampling import (
@@ -21,7 +22,6 @@ from backtester.tournaments.sampling import (
     uniform,
 )
 from backtester.tournaments.standings import POINTS_SHIFT, TEAM, Scoring, break_ties, draw_lots, sort_records
-from odds_data.compiled import inner, lean
 from odds_data.schema import DRAW, HOME
 
 FROM_STRENGTHS = -1.0

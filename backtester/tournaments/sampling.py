@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, lean
 from backtester.markets.grids import GRID_SIZE, Floats
-from odds_data.compiled import inner, lean
 
 CELLS = GRID_SIZE**2
 """A score is coded as its cell of the grid: home goals * GRID_SIZE + away goals. It fits a byte."""

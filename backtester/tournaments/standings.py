@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner
 from backtester.markets.grids import GRID_SIZE
 from backtester.models.feed import Integers
 from backtester.tournaments.formats import Format
 from backtester.tournaments.sampling import CELLS, bits
 from backtester.tournaments.state import State
-from odds_data.compiled import inner
 from odds_data.errors import InputError
 
 TEAM_BITS = 8

@@ -6,15 +6,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from odds_data.files import File
 from odds_data.part import ROW, SOURCE, Authority, Part
 from odds_data.reading import Reading
 from odds_data.schema import MARKET_SELECTIONS, MATCHES, OUTCOMES, QUOTES, SET_ASIDE, TIME
-from odds_data.sources.betfair_ladders import BACK, NO_LIMIT, NO_PRICE, SIDES, TRADED
+from odds_data.sources.betfair_ladders import BACK, TRADED, quotes_of
 from odds_data.sources.betfair_stream import Market, Player, Runner
 from odds_data.sources.records import one_sport, shaped_like
 from odds_data.sports import FOOTBALL, NFL, TENNIS, TWO_WAY, Sport
@@ -69,35 +67,31 @@ class Streams:
     def _part(self) -> Part:
         records: list[dict[str, Any]] = []
         sports: list[Sport] = []
-        labels, ladders, traded = [], [], False
+        labels, ladders = [], []
         for event_id, markets in self._events().items():
             event = _Event(markets)
             if not event.teams:
                 self._skip(next(iter(markets.values())), "event has no two sides")
                 continue
             for (kind, line), market in markets.items():
-                for label, side, ladder in event.ladders(kind, line, market):
+                for label, ladder in event.ladders(kind, line, market):
                     labels.append((len(records), *label))
                     ladders.append(ladder)
-                    traded |= side == TRADED
             records.append(event.record(event_id))
             sports.append(_SPORTS.get(str(event.main.last.get("eventTypeId", 1)), TWO_WAY))
         matches = pl.DataFrame(records, schema=_MATCH).with_columns(
             (pl.col("kickoff", "result_time") * 1000).cast(TIME), timed=True
         )
-        log, origin = self._player.ladders.quotes_of(ladders)
-        quotes = pl.DataFrame(labels, schema=_LABELS, orient="row")[pl.Series(origin)].with_columns(
-            bookmaker=pl.lit(BOOKMAKER, QUOTES["bookmaker"]),
-            time=pl.Series(log["time"] * 1000).cast(pl.Int64).cast(TIME),
-            price=_column(log["price"], NO_PRICE),
-            size=_column(log["size"], NO_LIMIT),
+        changes = quotes_of(ladders)
+        quotes = pl.DataFrame(labels, schema=_LABELS, orient="row")[changes["ladder"]].with_columns(
+            *changes[["time", "price", "size"]], bookmaker=pl.lit(BOOKMAKER, QUOTES["bookmaker"])
         )
         part = Part(
             matches,
             quotes,
             set_aside=[pl.DataFrame(self._set_aside, schema=SET_ASIDE, orient="row")],
             authority=Authority.OUTCOMES if matches["outcome"].count() else Authority.PRICES,
-            notes=(LAST_TRADED,) if traded else (),
+            notes=(LAST_TRADED,) if any(ladder.side == TRADED for ladder in ladders) else (),
         )
         return one_sport(part, sports, self._reading)
 
@@ -164,25 +158,21 @@ class _Event:
         )
         return found if found in MARKET_SELECTIONS[kind] else None
 
-    def ladders(
-        self, kind: str, line: float | None, market: Market
-    ) -> Iterator[tuple[tuple[Any, ...], int, int]]:
-        """The labels of each ladder's quotes, its side and its row."""
+    def ladders(self, kind: str, line: float | None, market: Market) -> Iterator[tuple[tuple[Any, ...], Any]]:
         if market.off is not None and market.off < self.kickoff - _MOMENT:
             market.withdraw(market.off)
         elif market.off is None and market.suspended:
             market.withdraw(market.suspended)
-        ladders = list(market.ladders())
-        offered = any(side != TRADED for _, side, _ in ladders)
+        offered = any(ladder.side != TRADED for _, ladder in market.ladders())
         rate = market.first.get("marketBaseRate")
         name = "moneyline" if kind == "1x2" and "draw" not in self.sides.values() else kind
         commission = None if rate is None else rate / 100
-        for runner, side, ladder in ladders:
+        for runner, ladder in market.ladders():
             selection = self.selection(kind, market, runner)
-            if selection and offered != (side == TRADED):
+            if selection and offered != (ladder.side == TRADED):
                 if kind == "handicap":
                     line = runner[1] if selection == "home" else 0 - runner[1]
-                yield (name, line, selection, SIDES[side if offered else BACK], commission), side, ladder
+                yield (name, line, selection, ladder.side if offered else BACK, commission), ladder
 
     def winner(self, kind: str) -> str | None:
         market = self.markets.get((kind, None))
@@ -214,10 +204,6 @@ class _Event:
             "home_score": home_score,
             "away_score": away_score,
         }
-
-
-def _column(values: NDArray[np.float64], null: float) -> pl.Series:
-    return pl.Series(np.where(values == null, np.nan, values), nan_to_null=True)
 
 
 def _in_order(market: Market) -> list[Runner]:

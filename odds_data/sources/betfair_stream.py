@@ -1,60 +1,62 @@
 """Betfair's historic stream of deltas, played through to each market's best prices before the off."""
 
-from collections.abc import Iterator
+import io
+from collections import Counter
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from odds_data.files import File
-from odds_data.sources import betfair_updates as updates
-from odds_data.sources.betfair_ladders import SIDES, Ladders, grown, show_all
-from odds_data.sources.json_lines import ABSENT, END, FIRST, ROOT, START, Tape, scannable
+from odds_data.sources.betfair_ladders import ABSENT, BACK, LAY, NO_LEVEL, TRADED, Ladder, RunnerChange
 
-_RECORDS = 1 << 14
-"""Of the tape, until a line needs more."""
-_BLOCK = 1 << 17
+_NOT_PRE_MATCH = "update outside pre-match betting"
 Runner = tuple[float, float]
 """A selection's id and handicap."""
+
+
+class _MarketChange(msgspec.Struct, gc=False):
+    id: str
+    img: bool | None = None
+    rc: list[RunnerChange] | None = None
+    definition: dict[str, Any] | None = msgspec.field(default=None, name="marketDefinition")
+
+
+class _Message(msgspec.Struct, gc=False):
+    pt: float | None = None
+    mc: list[_MarketChange] | None = None
 
 
 class Market:
     """`first` is the earliest definition, whose order of runners knows nothing of the result."""
 
-    def __init__(self, market_id: str, definition: Any, source: str, row: int, ladders: Ladders) -> None:
+    def __init__(self, market_id: str, definition: Any, source: str, row: int) -> None:
         self.id, self.source, self.row = market_id, source, row
         self.first = self.last = definition
         self.names: dict[float, str] = {}
+        self.books: dict[Runner | float, tuple[Ladder, Ladder, Ladder]] = {}
+        """A runner with no handicap is filed under its id alone, which is quicker to look up."""
+        self.time = 0.0
         self.suspended: int | None = None
         self.off: int | None = None
         """When betting before the match ended."""
         self.closed: int | None = None
-        self.chain = 0
-        """The first of its ladders."""
-        self._ladders = ladders
-        self._books: dict[Runner, int] = {}
 
-    @property
-    def status(self) -> int:
-        if self.off is not None:
-            return updates.OFF
-        return updates.SUSPENDED if self.suspended else updates.OPEN
-
-    def ladders(self) -> Iterator[tuple[Runner, int, int]]:
-        """The runner, the side and the row of each that holds a price, or once did."""
-        for runner, first in self._books.items():
-            for side in range(len(SIDES)):
-                if self._ladders.was_priced(first + side):
-                    yield runner, side, first + side
+    def ladders(self) -> list[tuple[Runner, Ladder]]:
+        """Those that hold a price, or once did."""
+        return [
+            (key if isinstance(key, tuple) else (key, 0), ladder)
+            for key, book in self.books.items()
+            for ladder in book
+            if ladder.times or ladder.top is not NO_LEVEL
+        ]
 
     def define(self, definition: Any, time: int) -> None:
         self.last = definition
         for runner in definition["runners"]:
-            key = (runner["id"], runner.get("hc") or 0)
-            if key not in self._books:
-                self.chain = self._ladders.add_runner(_number(key[0]), _number(key[1]), self.chain)
-                self._books[key] = self.chain
+            key = (runner["id"], runner["hc"]) if runner.get("hc") else runner["id"]
+            if key not in self.books:
+                self.books[key] = Ladder(BACK), Ladder(LAY), Ladder(TRADED)
             if runner.get("name"):
                 self.names[runner["id"]] = " ".join(runner["name"].split())
         status = definition.get("status")
@@ -70,102 +72,89 @@ class Market:
             # Only now is it clear that the suspension was not the start of the match.
             self.withdraw(self.suspended)
             self.suspended = None
-            show_all(self._ladders.reserve(0), self.chain, float(time), True)
+            for _, ladder in self.ladders():
+                ladder.show(time, ladder.top)
 
     def withdraw(self, time: float) -> None:
-        show_all(self._ladders.reserve(0), self.chain, float(time), False)
+        for _, ladder in self.ladders():
+            ladder.withdraw(time)
 
-
-def _number(value: Any) -> float:
-    """NaN, which matches no update, for what no float equals."""
-    try:
-        return float(value) if float(value) == value else np.nan
-    except (TypeError, ValueError, OverflowError):
-        return np.nan
+    def empty(self, time: float | None) -> None:
+        for _, ladder in self.ladders():
+            ladder.empty()
+            ladder.show(time, NO_LEVEL)
 
 
 class Player:
-    """Drives the compiled loop through one file after another, and answers its questions."""
+    """Plays one file after another, since a market may go on from one to the next."""
 
     def __init__(self) -> None:
         self.markets: dict[str, Market] = {}
-        self.ladders = Ladders()
-        self._rows: dict[str, int] = {}
-        """Of the table of markets, for every id that was seen."""
-        self._tape = Tape.of(updates.LAYOUT, _RECORDS)
-        self._state = updates.State.empty()
-        self._cursor = self._state.cursor[0]
+        self._before_the_off: set[str] = set()
 
-    def play(self, file: File) -> dict[str, int]:
+    def play(self, file: File) -> Counter[str]:
         """Apply a file's messages to the markets, and count what is passed over."""
-        text, cursor = scannable(file.utf8), self._cursor
-        codes = np.frombuffer(text, np.uint8)
-        self._state.cursor[0] = (cursor["file"] + 1, 0, 0, ABSENT, updates.UNREAD, 0)
-        self._state.skipped[:] = 0
-        while True:
-            # The line that it stopped in may fill the tape, as may those that follow.
-            tables = self.ladders.reserve(2 * len(self._tape.links))
-            stop = updates.advance(codes, self._tape, tables, self._state)
-            if stop == updates.AT_END:
-                counts = zip(updates.SKIPS, self._state.skipped.tolist(), strict=True)
-                return {reason: count for reason, count in counts if count}
-            if stop == updates.NEEDS_TAPE:
-                self._tape = Tape.of(updates.LAYOUT, 2 * len(self._tape.links))
-            elif stop == updates.NEEDS_MARKET:
-                self._find_market(text)
-            elif stop == updates.NEEDS_DEFINITION:
-                cursor["definition"] = self._define(text, file.name)
-            elif stop == updates.NONE_OPEN:
-                self._pass_to_next_definition(text, file)
+        decode = msgspec.json.Decoder(_Message).decode
+        markets, before_the_off = self.markets, self._before_the_off
+        lines, skipped, row = io.BytesIO(file.utf8), Counter[str](), 0
+        for line in lines:
+            row += 1
+            try:
+                message = decode(line)
+                time: Any = message.pt
+                for change in message.mc or ():
+                    market = markets.get(change.id)
+                    if market and time < market.time:
+                        skipped["update is repeated or out of order"] += 1
+                        continue
+                    if change.definition:
+                        market = market or Market(change.id, change.definition, file.name, row)
+                        self._define(market, change.definition, int(time))
+                    if market is None:
+                        skipped["update for an undefined market"] += 1
+                        continue
+                    market.time = time
+                    if market.off is not None:
+                        skipped[_NOT_PRE_MATCH] += not change.definition
+                        continue
+                    shown_at = None if market.suspended else time
+                    if change.img:
+                        market.empty(shown_at)
+                    for update in change.rc or ():
+                        book = market.books.get((update.id, update.hc) if update.hc else update.id)
+                        if book is None:
+                            skipped["update for an undefined runner"] += 1
+                            continue
+                        if update.atb or update.batb or update.bdatb:
+                            book[0].apply(update, shown_at)
+                        if update.atl or update.batl or update.bdatl:
+                            book[1].apply(update, shown_at)
+                        if update.ltp:
+                            book[2].show(shown_at, (update.ltp, ABSENT))
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
+                skipped["unreadable line"] += bool(line.strip())
+            if not before_the_off:
+                passed, blank = _pass_to_next_definition(lines, file.utf8)
+                skipped[_NOT_PRE_MATCH] += passed - blank
+                row += passed
+        return +skipped
 
-    def _member(self, text: bytes, slot: int) -> Any:
-        """Of the change that is due."""
-        links = self._tape.links
-        record = links.item(self._cursor["change"], slot)
-        return msgspec.json.decode(text[links.item(record, START) : links.item(record, END)])
-
-    def _find_market(self, text: bytes) -> None:
-        known, links = len(self._rows), self._tape.links
-        row = self._rows.setdefault(self._member(text, updates.ID), known)
-        if row == len(self._state.markets):
-            self._state = self._state._replace(markets=grown(self._state.markets, row, 1))
-        if row == known:
-            self._state.markets[row] = (updates.UNDEFINED, -np.inf, 0, 0)
-        hashed = links.item(links.item(self._cursor["change"], updates.ID), FIRST)
-        self._state.recent[hashed % len(self._state.recent)] = (hashed, row)
-
-    def _define(self, text: bytes, source: str) -> int:
-        market_id = self._member(text, updates.ID)
-        try:
-            if not (definition := self._member(text, updates.DEFINITION)):
-                return updates.EMPTY
-            line = int(self._cursor["row"])
-            market = self.markets.get(market_id) or Market(market_id, definition, source, line, self.ladders)
-            market.define(definition, int(self._tape.numbers[ROOT, updates.TIME]))
-            self.markets[market_id] = market
-            verdict = updates.APPLIED
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
-            verdict = updates.UNSOUND
-        if known := self.markets.get(market_id):
-            row = self._state.markets[self._rows[market_id]]
-            row["status"], row["chain"] = known.status, known.chain
-        return verdict
-
-    def _pass_to_next_definition(self, text: bytes, file: File) -> None:
-        """In-play prices are never offered, so they need not be parsed."""
-        start = self._cursor["at"]
-        found = text.find(b'"marketDefinition"', start)
-        ahead = max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text)
-        # A newline that `scannable` supplied is not one of the file's.
-        whole = ahead - (ahead == len(text) and not file.utf8.endswith(b"\n"))
-        passed = _newlines(np.frombuffer(text, np.uint8)[start:whole])
-        self._cursor["at"] = ahead
-        self._cursor["row"] += passed
-        self._state.skipped[updates.NOT_PRE_MATCH] += passed
+    def _define(self, market: Market, definition: Any, time: int) -> None:
+        market.define(definition, time)
+        self.markets[market.id] = market
+        if market.off is None:
+            self._before_the_off.add(market.id)
+        else:
+            self._before_the_off.discard(market.id)
 
 
-def _newlines(codes: NDArray[np.uint8]) -> int:
-    """Several times quicker than `bytes.count`, in blocks that stay in the cache."""
-    return sum(
-        int(np.count_nonzero(codes[at : at + _BLOCK] == ord("\n"))) for at in range(0, len(codes), _BLOCK)
-    )
+def _pass_to_next_definition(lines: io.BytesIO, text: bytes) -> tuple[int, int]:
+    """In-play prices are never offered, so they need not be parsed. Counts the lines, and the blank ones."""
+    start = lines.tell()
+    found = text.find(b'"marketDefinition"', start)
+    ahead = lines.seek(max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text))
+    if ahead == start:
+        return 0, 0
+    breaks = np.flatnonzero(np.frombuffer(text, np.uint8)[start : ahead - 1] == ord("\n"))
+    lengths = np.diff(breaks, prepend=-1, append=ahead - start - 1)
+    return len(lengths), int(np.count_nonzero(lengths <= len("\r\n")))

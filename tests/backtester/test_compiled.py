@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 HELPER = """
-from odds_data.compiled import lean
+from backtester.compiled import lean
 
 OFFSET = {offset}
 
@@ -12,7 +12,7 @@ def factor():
     return {factor}
 """
 USER = """
-from odds_data.compiled import lean
+from backtester.compiled import lean
 from helper import OFFSET, factor
 
 @lean
@@ -21,7 +21,7 @@ def answer():
 """
 ALLOCATING = """
 import numpy as np
-from odds_data.compiled import compiled, lean
+from backtester.compiled import compiled, lean
 
 @compiled
 def length(count):

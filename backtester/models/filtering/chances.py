@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from backtester.compiled import lean
 from backtester.models.feed import Feed, Floats, Results
-from odds_data.compiled import lean
 
 _MEASURES = ("xg", "shots_on_target", "shots")
 _POWERS = (1.0, 1.15, 1.4)

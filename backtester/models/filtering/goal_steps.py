@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import int64, lean
 from backtester.models.feed import NO_SCORE, Fixtures, Floats, Integers, Results
 from backtester.models.filtering.kernels import DAYS_A_YEAR, inner
 from backtester.models.filtering.likelihoods import count_evidence, price_evidence, probit_evidence
@@ -24,7 +25,6 @@ from backtester.models.filtering.steps import (
     observe,
     project,
 )
-from odds_data.compiled import int64, lean
 
 BREAK_DAYS, ABSENCE_DAYS = 50, 300
 """A team that has not played for this long has had a break between seasons, or has been away."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backtester.compiled import Function, compiled
 from backtester.models.feed import Floats, Integers
-from odds_data.compiled import Function, compiled
 
 DAYS_A_YEAR = 365.25
 CONSTANT, WIENER, EXPONENTIAL, AFFINE, MATERN32, MATERN52 = range(6)

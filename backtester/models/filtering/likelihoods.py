@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE, poisson_forecasts
 from backtester.models.feed import NO_SCORE, Floats, Results
 from backtester.models.filtering.kernels import inner
 from backtester.models.forecast import Forecasts
-from odds_data.compiled import lean
 from odds_data.schema import AWAY, DRAW
 
 PROBIT, LOGIT, GAUSSIAN, POISSON = range(4)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import inner, lean
 from backtester.models.feed import Floats, Integers
-from odds_data.compiled import inner, lean
 from odds_data.schema import DRAW
 
 _LEAST = 1e-6

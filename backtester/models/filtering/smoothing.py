@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backtester.compiled import compiled, lean
 from backtester.models.feed import Floats, Integers, Results
 from backtester.models.filtering.groups import Groups
 from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
 from backtester.models.filtering.likelihoods import Likelihood, evidence
-from odds_data.compiled import compiled, lean
 
 MOST_SWEEPS = 500
 _TOLERANCE = 1e-4

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from backtester.compiled import int64, lean
 from backtester.models.feed import Fixtures, Floats, Integers, Results
 from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
-from odds_data.compiled import int64, lean
 
 BATCH = 4
 GROUP, SLOT, APART, START, SIZE, ROOM, PENDING, MEMBERS = range(8)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from backtester.compiled import lean
 from backtester.models.base import ArrayModel
 from backtester.models.feed import NO_SCORE, Feed, Fixtures, Floats, Integers, Results
 from backtester.models.fitting.links import LONGEST_LEAD, ordered_chances
 from backtester.models.forecast import Forecasts
-from odds_data.compiled import lean
 
 LOGITS_A_POINT = math.log(10) / 400
 MARGINS = np.arange(101)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from backtester.compiled import inner, lean
 from backtester.models.feed import Floats
-from odds_data.compiled import inner, lean
 
 LONGEST_LEAD = 15.0
 """A lead is cut to this, so that no outcome is ever certain."""

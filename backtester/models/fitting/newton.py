@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import compiled, inner, lean
 from backtester.models.feed import Floats, Integers
 from backtester.models.fitting.history import BASE, HOME, SHAPE, SHARED, Sides
 from backtester.models.fitting.schedule import blocks
-from odds_data.compiled import compiled, inner, lean
 
 Facts = NDArray[np.int32]
 Shared = tuple[float, float, float]

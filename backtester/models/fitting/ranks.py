@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 import odds_data
+from backtester.compiled import lean
 from backtester.models.base import Model
 from backtester.models.feed import MICROSECONDS_A_DAY, Feed, Fixtures, Floats, Integers, Results
 from odds_data import InputError
-from odds_data.compiled import lean
 from odds_data.schema import FEATURE
 from odds_data.tape import microseconds
 

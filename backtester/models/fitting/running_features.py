@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from backtester.compiled import lean
 from backtester.models.feed import NO_SCORE, Feed, Fixtures, Floats, Integers, Results
 from backtester.models.fitting.ranks import Ranks
-from odds_data.compiled import lean
 from odds_data.schema import DRAW
 
 FEATURES = (

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backtester.compiled import lean
 from backtester.models.feed import Floats, Integers
-from odds_data.compiled import lean
 
 FOLDS = 5
 TARGETS = 2

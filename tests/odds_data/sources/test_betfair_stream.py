@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from odds_data import load
-from tests.odds_data.samples import OFF, definition, message, quoted, reasons, stream
+from tests.odds_data.samples import OFF, definition, message, quoted, stream
 
 SELECTIONS = {11: "home", 22: "away", 58805: "draw"}
 FEEDS = {"by price": ("atb", "atl"), "by level": ("batb", "batl"), "with virtual bets": ("bdatb", "bdatl")}
@@ -149,9 +149,15 @@ def test_each_kind_of_line_that_is_passed_over_is_counted(write):
     }
 
 
-def test_more_ids_than_the_cache_holds_do_not_mix_markets(write):
-    strays = [message(-70, {"id": 11, "atb": [[9.0, 5]]}, id=f"2.{number}") for number in range(40_000)]
-    offer = message(-60, {"id": 11, "atb": [[2.0, 5]]})
-    dataset = load(write("1.1", stream(definition(-90), *strays, offer, definition(0))))
-    assert quoted(dataset, "price") == [(2.0,)]
-    assert reasons(dataset) == {"update for an undefined market": 1}
+@pytest.mark.parametrize("opening", ['{"op":"mcm","ct":"HEARTBEAT"}', '{"op":"mcm","mc":[{"id"'])
+def test_a_market_goes_on_in_a_file_that_opens_with_another_line(write, opening):
+    first = write("1", stream(definition(-90), message(-80, {"id": 11, "atb": [[2.0, 5]]})))
+    second = write("2", f"{opening}\n" + stream(message(-70, {"id": 11, "atb": [[2.1, 5]]}), definition(0)))
+    assert quoted(load(first, second), "price") == [(2.0,), (2.1,)]
+
+
+@pytest.mark.parametrize(("between", "end"), [("\n", "\n"), ("\n", ""), ("\n\n", "\n\n"), ("\r\n\r\n", "")])
+def test_blank_lines_are_not_updates(write, between, end):
+    offer = {"id": 11, "atb": [[2.0, 5]]}
+    lines = map(json.dumps, [definition(-90), message(-80, offer), definition(0), *[message(5, offer)] * 3])
+    assert load(write("1.1", between.join(lines) + end)).set_aside["detail"].to_list() == ["3 in all"]

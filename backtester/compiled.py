@@ -21,7 +21,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import typeof_impl
 from platformdirs import user_cache_path
 
-from odds_data import compiler
+from backtester import compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 int64 = cast(Callable[[Any], int], np.int64)
