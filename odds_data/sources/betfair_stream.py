@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from odds_data.files import File
-from odds_data.sources.betfair_ladders import ABSENT, BACK, LAY, NO_LEVEL, TRADED, Ladder, RunnerChange
+from odds_data.sources.betfair_ladders import ABSENT, BACK, LAY, NO_LEVEL, TRADED, Ladder, Level, RunnerChange
 
 _NOT_PRE_MATCH = "update outside pre-match betting"
 Runner = tuple[float, float]
@@ -48,7 +48,7 @@ class Market:
             (key if isinstance(key, tuple) else (key, 0), ladder)
             for key, book in self.books.items()
             for ladder in book
-            if ladder.times or ladder.top is not NO_LEVEL
+            if ladder.log or ladder.top is not NO_LEVEL
         ]
 
     def define(self, definition: Any, time: int) -> None:
@@ -130,7 +130,7 @@ class Player:
                         if update.atl or update.batl or update.bdatl:
                             book[1].apply(update, shown_at)
                         if update.ltp:
-                            book[2].show(shown_at, (update.ltp, ABSENT))
+                            book[2].show(shown_at, Level(update.ltp, ABSENT))
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
                 skipped["unreadable line"] += bool(line.strip())
             if not before_the_off:
