@@ -1,7 +1,11 @@
 """A rating system fitted to all earlier results, weighted by age and importance."""
 
+import copy
 import math
-from typing import ClassVar
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import groupby
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +23,8 @@ from backtester.models.forecast import Forecasts
 HALF_LIVES_KEPT = 8
 """Older results weigh under 0.4% and are left out."""
 EAGER_RESULTS = 1000
+ERA_RESULTS = 200_000
+"""A fit needs the one before only as a start, so eras of this many results are fitted side by side."""
 SHARED_RIDGE = 10
 """The base rate, home advantage and shape are held this many times as firmly as a team."""
 
@@ -87,29 +93,37 @@ class FittedModel(ArrayModel):
         """May change, in place, the predictors of the fixtures that share a fit."""
 
     def _predictors(self, sides: Sides, known: Integers) -> Floats:
-        history, out = self.history, np.empty((len(known), 3))
+        out = np.empty((len(known), 3))
         self._make_room()
-        for count, spell in self.schedule.spells(known):
+        by_era = groupby(self.schedule.spells(known), lambda spell: spell[0] // ERA_RESULTS)
+        eras = [list(spells) for _, spells in by_era][::-1]  # The latest is the slowest, and is ours to keep.
+        models = [self, *(self._twin() for _ in eras[1:])]
+        work = partial(FittedModel._go_through, sides=sides, known=known, out=out)
+        with ThreadPoolExecutor(2) as cores:
+            list((cores.map if len(eras) > 1 else map)(work, models, eras))
+        return out
+
+    def _twin(self) -> Self:
+        """It shares the history, and has a fit of its own."""
+        twin = copy.copy(self)
+        twin.current, twin.curvature = self.current.copy(), self.curvature.copy()
+        return twin
+
+    def _go_through(
+        self, spells: list[tuple[int, slice]], sides: Sides, known: Integers, out: Floats
+    ) -> None:
+        history = self.history
+        for count, spell in spells:
             if count != self.fitted_to:
                 self._refit(count)
             since = slice(self.followed_to, int(known[spell][-1]))
             results = history.sides.part(since)
             at_fit, terms = terms_at(self.at_fit, results, history.facts[since], self.likelihood)
-            follow(
-                *(
-                    self.current,
-                    self.curvature,
-                    results,
-                    at_fit,
-                    terms,
-                    history.importance[since],
-                    self.trust,
-                ),
-                *(sides.part(spell), known[spell] - since.start, out[spell]),
-            )
+            learned = results, at_fit, terms, history.importance[since], self.trust
+            asked = sides.part(spell), known[spell] - since.start, out[spell]
+            follow(self.current, self.curvature, *learned, *asked)
             self.followed_to = since.stop
             self.after_spell(out[spell])
-        return out
 
     def _make_room(self) -> None:
         if (old := len(self.at_fit)) == self.history.size:

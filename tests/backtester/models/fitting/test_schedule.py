@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from backtester.models.base import as_model
+from backtester.models.fitting import fitted
 from backtester.models.fitting.schedule import Schedule
 from backtester.replay.engine import Replay
 from backtester.settings import Settings
@@ -67,6 +68,20 @@ def test_later_matches_and_teams_change_no_digit(long_league, name):
     assert np.array_equal(forecasts(name, long_league.filter(~later)), usual)
     rewritten = replace(long_league, matches=long_league.matches.with_columns(**renamed))
     assert np.array_equal(forecasts(name, rewritten)[:200], usual)
+
+
+@pytest.mark.parametrize("name", FITTED)
+def test_eras_fitted_side_by_side_agree_with_fits_in_turn(long_league, name, monkeypatch):
+    def replayed(dataset):
+        done = Replay(dataset, Settings()).forecast(as_model(f"{name}:refit=0.02"))
+        return done.forecasts.probabilities, done.model.ratings(0)["rating"].to_numpy()
+
+    in_turn = replayed(long_league)
+    monkeypatch.setattr(fitted, "ERA_RESULTS", 70)
+    together = replayed(long_league)
+    for ours, expected in zip(together, in_turn, strict=True):
+        assert ours == pytest.approx(expected, abs=1e-7)
+    assert np.array_equal(replayed(long_league.filter(pl.row_index() < 1500))[0], together[0][:200])
 
 
 def test_events_one_at_a_time_follow_the_same_schedule(long_league):
