@@ -51,9 +51,9 @@ def matches_and_forecasts(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     return frame.drop("^p_.*$"), frame.select("match_id", "^p_.*$")
 
 
-def write_world(folder: Path, matches: int, teams: int) -> Path:
-    """A folder of matches and ten timed quotes a match, from four bookmakers. Forty matches start at once."""
-    frame = simulated_frame(matches, teams, at_once=40)
+def write_world(folder: Path, matches: int, teams: int, at_once: int = 40) -> Path:
+    """A folder of matches and ten timed quotes a match, from four bookmakers."""
+    frame = simulated_frame(matches, teams, at_once)
     generator, books = np.random.default_rng(1), []
     for number, bookmaker in enumerate(("Pinnacle", "Sim book 1", "Sim book 2", "Sim book 3")):
         quoted = frame.gather_every(3 if number == 3 else 1)
@@ -72,3 +72,30 @@ def write_world(folder: Path, matches: int, teams: int) -> Path:
     frame.drop("^p_.*$", "^.*_odds$").write_parquet(folder / "matches.parquet")
     pl.concat(books).write_parquet(folder / "odds.parquet")
     return folder
+
+
+def write_rankings(file: Path, teams: int, span: int, releases: int = 24) -> Path:
+    """Random rankings of every team, spread over `span` days from just before the first match."""
+    generator, release = np.random.default_rng(2), np.arange(releases).repeat(teams)
+    days = _START.astype("datetime64[D]") + span * release // releases - 7
+    names = pl.Series([f"Sim {number}" for number in range(teams)] * releases)
+    points = generator.uniform(0, 2000, len(release))
+    pl.DataFrame({"date": days, "team": names, "points": points}).write_parquet(file)
+    return file
+
+
+def write_squads(file: Path, teams: int) -> Path:
+    """Twenty-three random players a team."""
+    generator, team = np.random.default_rng(3), np.arange(teams).repeat(23)
+    players = pl.DataFrame(
+        {
+            "team": team,
+            "club": generator.integers(teams // 4, size=len(team)),
+            "caps": generator.integers(100, size=len(team)),
+            "goals": generator.integers(20, size=len(team)),
+        }
+    )
+    players.with_columns(team=pl.format("Sim {}", "team"), club=pl.format("Club {}", "club")).write_parquet(
+        file
+    )
+    return file
