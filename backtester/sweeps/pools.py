@@ -1,9 +1,6 @@
 """Where tasks run: in this process, in local worker processes, or on a Dask cluster."""
 
-import gc
 import logging
-import signal
-import sys
 import warnings
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
@@ -14,6 +11,7 @@ from typing import Any
 from backtester.reporting.terminal import show
 from backtester.sweeps.job import Task, Worker
 from backtester.sweeps.tasks import Answer, forget, prepare, work_on, work_remotely
+from backtester.sweeps.worker_start import start_worker
 from odds_data import InputError
 
 _ONE_THREAD = dict.fromkeys(
@@ -69,7 +67,7 @@ class Processes(Pool):
             workers,
             timeout=_IDLE_SECONDS,
             env=_ONE_THREAD,
-            initializer=_defer_to_parent,
+            initializer=start_worker,
         )
         self._executor = self._start()
         self._executor.submit(int)  # The processes start with the first task.
@@ -90,13 +88,6 @@ class Processes(Pool):
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
-
-
-def _defer_to_parent() -> None:
-    """Interrupts and standard output are the parent's."""
-    sys.stdout = sys.stderr
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.freeze()  # What the imports made is not worth collecting.
 
 
 class Cluster(Pool):
