@@ -48,9 +48,6 @@ def lean(function: Function) -> Function:
     return cast(Function, compiled(function, _nrt=False, forceinline=True))
 
 
-inner = lean
-
-
 def specialise(template: Function, **helpers: Callable[..., Any]) -> Function:
     """Compile `template`, lean, with its global names bound to other compiled functions.
 
@@ -77,8 +74,7 @@ class Compiled:
 
     @cached_property
     def for_python(self) -> Any:
-        function, options = self.function, self.options | {"no_cpython_wrapper": False}
-        dispatcher = numba.njit(pipeline_class=compiler.QuickCompiler, **options)(function)
+        function, dispatcher = self.function, self._dispatcher(no_cpython_wrapper=False)
         with global_compiler_lock:
             name, folder = function.__qualname__, numba.config.CACHE_DIR
             function.__qualname__ = f"{name}_{self.fingerprint}"  # numba names its files by this.
@@ -91,8 +87,10 @@ class Compiled:
     @cached_property
     def for_compiled_code(self) -> Any:
         """It is optimised, and cached, as a part of each caller."""
-        options = self.options | {"no_cpython_wrapper": True}
-        return numba.njit(pipeline_class=compiler.QuickCompiler, **options)(self.function)
+        return self._dispatcher(no_cpython_wrapper=True)
+
+    def _dispatcher(self, **options: Any) -> Any:
+        return numba.njit(pipeline_class=compiler.QuickCompiler, **self.options, **options)(self.function)
 
 
 @typeof_impl.register(Compiled)  # type: ignore[untyped-decorator]

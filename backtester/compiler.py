@@ -1,6 +1,6 @@
 """numba's compiler, less the work that this project's code has no use for.
 
-The overridden methods are private to numba. If one were renamed, compiling would only be slower.
+The libraries' methods are private to numba, which is why `pyproject.toml` bounds its version.
 """
 
 import gc
@@ -25,7 +25,7 @@ class _LeanLibrary(_Library):
         passes.run(self._final_module, builder)
 
 
-class _InnerLibrary(_Library):
+class _CalleeLibrary(_Library):
     """Each caller takes a copy of the code and optimises that, so no machine code is needed."""
 
     def _optimize_final_module(self) -> None:
@@ -53,7 +53,7 @@ class QuickCompiler(Compiler):  # type: ignore[misc]
 
     def define_pipelines(self) -> list[Any]:
         state, flags = self.state, self.state.flags
-        library = _InnerLibrary if flags.no_cpython_wrapper else _Library if flags.nrt else _LeanLibrary
+        library = _CalleeLibrary if flags.no_cpython_wrapper else _Library if flags.nrt else _LeanLibrary
         state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()

@@ -39,12 +39,14 @@ def halves(length: int, quotes: int) -> list[slice]:
 
 
 def side_by_side(work: Callable[[Part], Answer], parts: Sequence[Part]) -> list[Answer]:
-    """The work on each part: the first on this thread, and the rest on another."""
-    if len(parts) == 1:
-        return [work(parts[0])]
-    with ThreadPoolExecutor(1) as second_core:
-        later = second_core.map(work, parts[1:])
-        return [work(parts[0]), *later]
+    """The work on each part, two at a time."""
+    if len(parts) < 2 or not _may_share.get():
+        return [work(part) for part in parts]
+    with ThreadPoolExecutor(2) as cores:
+        if len(parts) > 2:
+            return list(cores.map(work, parts))
+        second = cores.submit(work, parts[1])  # Working here spares starting another thread.
+        return [work(parts[0]), second.result()]
 
 
 def both(one: Callable[[], Answer], other: Callable[[], Answer], quotes: int) -> list[Answer]:

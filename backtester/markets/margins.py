@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from odds_data.errors import InputError, unknown_name
 
 METHODS = ("proportional", "additive", "power", "odds-ratio", "shin")
@@ -134,7 +134,7 @@ def _shin(implied: Floats, winners: float, fair: Floats) -> None:
         _rescale(fair, row, winners)
 
 
-@inner
+@lean
 def _rescale(fair: Floats, row: int, winners: float) -> None:
     total = 0.0
     for column in range(fair.shape[1]):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, int64, specialise
+from backtester.compiled import int64, lean, specialise
 from backtester.markets.grids import GRID_SIZE
 from backtester.markets.payoffs import (
     BACK,
@@ -38,7 +38,7 @@ def room_for(offers: int, with_grid: bool) -> States:
     return States(np.empty(most), np.empty((most, offers)), np.empty(most, dtype=np.int64))
 
 
-@inner
+@lean
 def fill_states(offers: Records, outcomes: Floats, grid: Floats, states: States) -> int:
     """Merge the scores that pay alike, and return how many states are left. `grid` may be empty."""
     by_score = by_qualifier = False
@@ -75,7 +75,7 @@ def fill_states(offers: Records, outcomes: Floats, grid: Floats, states: States)
     return count
 
 
-@inner
+@lean
 def _fill_outcomes(offers: Records, outcomes: Floats, grid: Floats, states: States) -> int:
     """`fill_states` for offers that the outcome alone decides: quicker to run, and to compile."""
     for outcome in range(3):

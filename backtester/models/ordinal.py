@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.models.feed import Floats
 from backtester.models.fitting.defaults import Defaults, tuned_for
 from backtester.models.fitting.fitted import FittedModel
@@ -45,7 +45,7 @@ class Ordinal(FittedModel):
         return Forecasts(ordered_logit(predictors[:, 0], np.exp(predictors[:, 2]) * self.sport.draws))
 
 
-@inner
+@lean
 def _logistic_loss(lead: float, score: float) -> tuple[float, float, float]:
     """The log loss of σ(lead) for a score from 0 to 1, and its first two derivatives."""
     odds = math.exp(lead)

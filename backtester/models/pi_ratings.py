@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.models.base import ArrayModel, tunable
 from backtester.models.feed import NO_SCORE, Feed, Fixtures, Floats, Integers, Results
 from backtester.models.fitting.defaults import Defaults, tuned_for
@@ -57,7 +57,7 @@ class PiRatings(ArrayModel):
         return pl.DataFrame({"team": self.teams, "rating": (home + away) / 2, "home": home, "away": away})
 
 
-@inner
+@lean
 def _expected_margin(table: Floats, home: int, away: int, neutral: bool, advantage: float) -> float:
     first, second = table[home, 0], table[away, 1]
     if neutral:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, int64, lean
+from backtester.compiled import int64, lean
 from backtester.markets.payoffs import (
     BACK,
     TO_QUALIFY,
@@ -103,7 +103,7 @@ def largest_stake(price: float, side: int, max_stake: float) -> float:
     return max_stake if side == BACK else max_stake / max(1.0, price - 1)
 
 
-@inner
+@lean
 def place(ledger: Ledger, first: int, last: int) -> None:
     """Take the orders of one instant: rows of `bets` whose `offer` and `wanted` are filled in."""
     state = ledger.state[0]
@@ -151,7 +151,7 @@ def place(ledger: Ledger, first: int, last: int) -> None:
         state.peak_exposure = min(1.0, state.exposure / bankroll)
 
 
-@inner
+@lean
 def _taken(ledger: Ledger, offer_number: int) -> float:
     """What we already have at this price. The data cannot know that we took it, so it stays taken."""
     offer, taken = ledger.offers[offer_number], 0.0
@@ -167,7 +167,7 @@ def _taken(ledger: Ledger, offer_number: int) -> float:
     return taken
 
 
-@inner
+@lean
 def advance(ledger: Ledger, known: int) -> None:
     """Settle the first `known` results. Those of one instant move the bankroll in one step."""
     state = ledger.state[0]
@@ -186,7 +186,7 @@ def advance(ledger: Ledger, known: int) -> None:
     state.results = known
 
 
-@inner
+@lean
 def _settle(ledger: Ledger, index: int) -> None:
     state, result = ledger.state[0], ledger.results[index]
     scored = result.home_score >= 0
@@ -215,7 +215,7 @@ def _settle(ledger: Ledger, index: int) -> None:
         _charge_commission(ledger, ledger.latest_bet[result.match])
 
 
-@inner
+@lean
 def _charge_commission(ledger: Ledger, latest: int) -> None:
     """Charge each market's net winnings at each venue, shared among its winning bets."""
     number = latest

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, int64, lean
+from backtester.compiled import int64, lean
 from backtester.markets.payoffs import (
     BACK,
     CORRECT_SCORE,
@@ -118,7 +118,7 @@ def read_books(
     return books, offers
 
 
-@inner
+@lean
 def _post(quotes: QuoteArrays, row: int, table: Integers, index: Integers, known: int) -> int:
     market, selection, side = quotes.market[row], quotes.selection[row], quotes.side[row]
     line = float(selection) if market == CORRECT_SCORE else value_at(quotes.line, row, 0.0)
@@ -155,7 +155,7 @@ def _post(quotes: QuoteArrays, row: int, table: Integers, index: Integers, known
     return known
 
 
-@inner
+@lean
 def _stand(
     quotes: QuoteArrays,
     policy: Policy,
@@ -202,7 +202,7 @@ def _stand(
         book.sums[venue] = total / 2 if market == DOUBLE_CHANCE else total
 
 
-@inner
+@lean
 def _pool(quotes: QuoteArrays, policy: Policy, book: Standing, width: int, only: int, implied: Floats) -> int:
     """Average the whole books of the best class of venue (or `only` one), and return their latest tick."""
     best_rank, count, tick = 1, 0, NEVER
@@ -227,7 +227,7 @@ def _pool(quotes: QuoteArrays, policy: Policy, book: Standing, width: int, only:
     return tick
 
 
-@inner
+@lean
 def _offer(
     quotes: QuoteArrays,
     policy: Policy,
@@ -266,7 +266,7 @@ def _offer(
     return offers
 
 
-@inner
+@lean
 def _rate(quotes: QuoteArrays, policy: Policy, row: int) -> float:
     venue = quotes.venue[row]
     return value_at(policy.rates, venue, value_at(quotes.commission, row, policy.usual_rates[venue]))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, int64, lean, specialise
+from backtester.compiled import int64, lean, specialise
 from backtester.cores import halves, scratch, side_by_side
 from backtester.markets.payoffs import OFFER, Floats, Records
 from backtester.markets.states import States, room_for
@@ -90,7 +90,7 @@ def _planner(chosen: Kernel, with_payoffs: bool) -> Callable[..., int]:
     return specialise(_plan, kernel=chosen, fill_payoffs=fill_payoffs if with_payoffs else _no_payoffs)
 
 
-@inner
+@lean
 def _no_payoffs(offers: Records, outcomes: Floats, grid: Floats, states: States, profits: Floats) -> int:
     return 0
 

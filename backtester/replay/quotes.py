@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.markets.payoffs import Floats
 from odds_data import Dataset
 from odds_data.bookmakers import bookmaker_key
@@ -121,7 +121,7 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-@inner
+@lean
 def value_at(column: Floats, row: int, otherwise: float) -> float:
     return column[row] if len(column) and column[row] == column[row] else otherwise
 

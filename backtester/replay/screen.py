@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, int64
+from backtester.compiled import int64, lean
 from backtester.markets.payoffs import BACK, Floats
 
 REASONS = (
@@ -36,7 +36,7 @@ class Standing(NamedTuple):
     items: NDArray[np.int64]
 
 
-@inner
+@lean
 def insert_sorted(values: Floats, items: NDArray[np.int64], count: int, value: float, item: int) -> None:
     while count > 0 and values[count - 1] > value:
         values[count], items[count] = values[count - 1], items[count - 1]
@@ -44,7 +44,7 @@ def insert_sorted(values: Floats, items: NDArray[np.int64], count: int, value: f
     values[count], items[count] = value, item
 
 
-@inner
+@lean
 def screen_books(book: Standing, prices: Floats, width: int, maximum: int, marks: NDArray[np.uint8]) -> None:
     """Take out whole books that sum well under 1, or that mirror the median of the others.
 
@@ -71,7 +71,7 @@ def screen_books(book: Standing, prices: Floats, width: int, maximum: int, marks
             _set_aside(book, book.items[voter], width, int64(SWAPPED), marks)
 
 
-@inner
+@lean
 def _set_aside(book: Standing, venue: int, width: int, reason: int, marks: NDArray[np.uint8]) -> None:
     book.sums[venue] = np.nan
     for side in range(book.rows.shape[1]):

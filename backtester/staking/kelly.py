@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backtester.compiled import compiled, inner, lean
+from backtester.compiled import compiled, lean
 from backtester.markets.payoffs import Floats, profit_per_stake, same_market, winnings_per_stake
 from backtester.staking.arrays import MarketArrays, largest_edge
 from backtester.staking.optimiser import Problem, maximise_growth
@@ -14,7 +14,7 @@ from odds_data.errors import InputError
 _TIE = 1e-12
 
 
-@inner
+@lean
 def solve_exclusive(returns: Floats, odds: Floats, stakes: Floats) -> None:
     """Smoczynski and Tomkins (2010), for outcomes that exclude one another. `returns` holds p × odds.
 

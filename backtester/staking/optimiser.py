@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import compiled, inner, int64, lean
+from backtester.compiled import compiled, int64, lean
 from backtester.markets.payoffs import Floats
 from backtester.staking.sums import dot, fill_products, fill_sums
 
@@ -57,7 +57,7 @@ def _differentiate(
     return True
 
 
-@inner
+@lean
 def _least_return(problem: Problem, stakes: Floats, gradient: Floats) -> float:
     """Where the budget is spent, the least that a unit of it earns; else 0."""
     if dot(problem.risks, stakes) < problem.budget * (1 - 1e-9):

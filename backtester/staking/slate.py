@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import compiled, inner, lean
+from backtester.compiled import compiled, lean
 from backtester.markets.payoffs import Floats
 from backtester.replay.quotes import Integers
 from backtester.staking.optimiser import Problem, fill_wealth, maximise_growth
@@ -111,7 +111,7 @@ def _scenarios(
     return chances, joint, tilt
 
 
-@inner
+@lean
 def _sample(probabilities: Floats, draws: Floats, states: NDArray[np.uint64], drawn: Floats) -> None:
     """Fill in the state at each of the quantiles `draws`, and how often each state is drawn."""
     for scenario in range(len(draws)):

@@ -15,7 +15,7 @@ Offers = NDArray[np.int64]
 Four = tuple[float, float, float, float]
 Rows = tuple[int, int, int, int]
 _ZEROS = (0.0, 0.0, 0.0, 0.0)
-_IN_ANY_ORDER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "fastmath": True}
+_IN_ANY_ORDER: dict[str, Any] = {"_nrt": False, "fastmath": True}
 """Terms may be added in any order, and so several at once."""
 _inlined = compiled(**_IN_ANY_ORDER, forceinline=True)
 _called = compiled(**_IN_ANY_ORDER)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE
 from backtester.models.feed import Floats, Integers
 from backtester.tournaments.sampling import (
@@ -116,7 +116,7 @@ def play(
     return True
 
 
-@inner
+@lean
 def _play_groups(groups: Groups, scoring: Scoring, belief: Belief, work: Scratch, stream: int) -> None:
     records, table, scores, strengths = work.records, work.table, work.scores, work.strengths
     if belief.decides == FIXED:
@@ -154,7 +154,7 @@ def _play_groups(groups: Groups, scoring: Scoring, belief: Belief, work: Scratch
             start = stop
 
 
-@inner
+@lean
 def _seat(starts: Integers, lots: Integers, bracket: Bracket, work: Scratch, stream: int) -> bool:
     """Fill the first round, and say whether it has the ties that were really played."""
     table, alive, teams, groups = work.table, work.alive, len(lots), len(starts) - 1
@@ -179,7 +179,7 @@ def _seat(starts: Integers, lots: Integers, bracket: Bracket, work: Scratch, str
     return possible
 
 
-@inner
+@lean
 def _play_knockout(bracket: Bracket, belief: Belief, work: Scratch, counts: Counts, stream: int) -> None:
     alive, tie = work.alive, 0
     for stage in range(len(counts.meetings)):
@@ -197,7 +197,7 @@ def _play_knockout(bracket: Bracket, belief: Belief, work: Scratch, counts: Coun
             tie += 1
 
 
-@inner
+@lean
 def _play_tie(
     belief: Belief,
     strengths: Floats,

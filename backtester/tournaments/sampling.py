@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE, Floats
 
 CELLS = GRID_SIZE**2
@@ -33,7 +33,7 @@ class Belief(NamedTuple):
     base_rate: float
 
 
-@inner
+@lean
 def bits(stream: int, counter: int) -> int:
     """The counter's 63 random bits in a stream: SplitMix64 (Steele, Lea and Flood, 2014)."""
     state = np.uint64(stream) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
@@ -42,7 +42,7 @@ def bits(stream: int, counter: int) -> int:
     return np.int64((state ^ (state >> np.uint64(31))) >> np.uint64(1))  # type: ignore[return-value]
 
 
-@inner
+@lean
 def uniform(stream: int, counter: int) -> float:
     return (bits(stream, counter) >> 10) * 2.0**-53
 
@@ -75,14 +75,14 @@ def _fill_aliases(weights: Floats, rising: NDArray[np.int64], tables: NDArray[np
         tables[row, rising[row, high]] = rising[row, high]
 
 
-@inner
+@lean
 def draw_score(tables: NDArray[np.uint32], row: int, random: int) -> int:
     cell = random & (CELLS - 1)
     entry = np.int64(tables[np.uint64(row), np.uint64(cell)])
     return cell if random >> (63 - _THRESHOLD_BITS) < entry >> 8 else entry & (CELLS - 1)  # type: ignore[return-value]
 
 
-@inner
+@lean
 def draw_strengths(belief: Belief, normals: Floats, strengths: Floats) -> None:
     """For goals, each team gets exp(attack) and exp(-defence), so that a rate is a product."""
     for item in range(len(strengths)):
@@ -97,7 +97,7 @@ def draw_strengths(belief: Belief, normals: Floats, strengths: Floats) -> None:
             strengths[2 * team + 1] = math.exp(-strengths[2 * team + 1])
 
 
-@inner
+@lean
 def draw_goals(rate: float, chance: float) -> int:
     """Invert Poisson's distribution. The usual few goals are counted without a branch to mispredict."""
     goals, term = 0, math.exp(-rate)
@@ -120,7 +120,7 @@ def link_curve(link: str) -> Floats:
     return np.array([math.erfc(-lead * math.sqrt(0.5)) / 2 for lead in leads])
 
 
-@inner
+@lean
 def draw_outcome(belief: Belief, strengths: Floats, home: int, away: int, at_home: int, chance: float) -> int:
     """HOME, DRAW or AWAY, which are 0, 1 and 2."""
     lead = strengths[home] - strengths[away]
@@ -128,7 +128,7 @@ def draw_outcome(belief: Belief, strengths: Floats, home: int, away: int, at_hom
     return not_won + (chance >= _on_curve(belief.curve, lead + belief.cuts[at_home, home, away, 1]))
 
 
-@inner
+@lean
 def _on_curve(curve: Floats, lead: float) -> float:
     place = min(max(0.0, (lead + _WIDEST_LEAD) * _STEPS_A_UNIT), len(curve) - 1.5)
     step = int(place)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner
+from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE
 from backtester.models.feed import Integers
 from backtester.tournaments.formats import Format
@@ -115,7 +115,7 @@ def _lots(rules: Format, state: State, number: Mapping[str, int]) -> Integers:
     return lots
 
 
-@inner
+@lean
 def sort_records(records: Integers, start: int, end: int, table: Integers) -> None:
     """Best first. Counting has no branch to mispredict, which beats a sort at these sizes."""
     for row in range(np.uint64(start), np.uint64(end)):
@@ -125,7 +125,7 @@ def sort_records(records: Integers, start: int, end: int, table: Integers) -> No
         table[np.uint64(place)] = record
 
 
-@inner
+@lean
 def break_ties(
     scoring: Scoring,
     scores: NDArray[np.uint8],
@@ -156,7 +156,7 @@ def break_ties(
             start = stop
 
 
-@inner
+@lean
 def _sort_by_head_to_head(
     scoring: Scoring, scores: NDArray[np.uint8], table: Integers, start: int, end: int, mutual: Integers
 ) -> None:
@@ -182,7 +182,7 @@ def _sort_by_head_to_head(
         table[row] = record
 
 
-@inner
+@lean
 def draw_lots(lots: Integers, table: Integers, start: int, end: int, stream: int) -> None:
     """Order by lot any neighbours whose records are the same."""
     for row in range(start + 1, end):
@@ -195,6 +195,6 @@ def draw_lots(lots: Integers, table: Integers, start: int, end: int, stream: int
         table[row] = record
 
 
-@inner
+@lean
 def _lot(lots: Integers, team: int, stream: int) -> int:
     return bits(stream, -1 - lots[team, 0]) & ~TEAM | lots[team, 1]

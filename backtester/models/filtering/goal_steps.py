@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from backtester.compiled import int64, lean
 from backtester.models.feed import NO_SCORE, Fixtures, Floats, Integers, Results
-from backtester.models.filtering.kernels import DAYS_A_YEAR, inner
+from backtester.models.filtering.kernels import DAYS_A_YEAR, fused
 from backtester.models.filtering.likelihoods import count_evidence, price_evidence, probit_evidence
 from backtester.models.filtering.steps import (
     Filter,
@@ -135,7 +135,7 @@ def replay(
     return len(steps)
 
 
-@inner
+@fused
 def _jump(
     state: Filter, view: View, rules: Rules, memory: Memory, match: _Match, side: int
 ) -> tuple[float, float]:
@@ -156,7 +156,7 @@ def _jump(
     return rules.returning * shift, variance + rules.returning * rules.newcomer_variance
 
 
-@inner
+@fused
 def _ground(rules: Rules, memory: Memory, owner: int, day: float) -> tuple[float, float]:
     row, prior = memory.grounds[owner], rules.competition_ground if owner & 1 else rules.ground
     if not row[1]:
@@ -165,7 +165,7 @@ def _ground(rules: Rules, memory: Memory, owner: int, day: float) -> tuple[float
     return kept * row[0], prior + (row[1] - prior) * kept * kept
 
 
-@inner
+@fused
 def _belief(
     view: View, rules: Rules, memory: Memory, match: _Match, of_supremacy: float, of_pace: float
 ) -> tuple[float, float]:
@@ -182,7 +182,7 @@ def _belief(
     return mean + of_supremacy * match.offset, variance
 
 
-@inner
+@fused
 def _learn(
     state: Filter,
     view: View,

@@ -10,7 +10,7 @@ import numpy as np
 from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE, correct_low_scores, fill_poisson
 from backtester.models.feed import Closing, Floats
-from backtester.models.filtering.kernels import inner
+from backtester.models.filtering.kernels import fused
 
 _WEIGHTS = (1.0, 4.0, 1.0, 0.1)
 """Of the home side's lead in probability, the draw, the total and the handicap."""
@@ -75,7 +75,7 @@ def _fit(
                 break
 
 
-@inner
+@fused
 def _price(
     supremacy: float,
     pace: float,

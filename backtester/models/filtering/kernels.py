@@ -15,9 +15,9 @@ ORDERS = (1, 1, 1, 2, 2, 3)
 """How many states each kernel needs. The first is the value; the others are scaled derivatives."""
 
 
-def inner(function: Function) -> Function:
-    """Compile a function that only compiled code calls, sparing the time to build a Python wrapper."""
-    return compiled(function, _nrt=False, no_cpython_wrapper=True, fastmath={"contract"})
+def fused(function: Function) -> Function:
+    """Like `lean`, but it may fuse a multiplication with an addition, and need not be inlined."""
+    return compiled(function, _nrt=False, fastmath={"contract"})
 
 
 class Term(NamedTuple):
@@ -75,7 +75,7 @@ _START[[AFFINE, MATERN32], 1, 1] = 1
 _START[MATERN52] = [[1, 0, -1 / 3], [0, 1 / 3, 0], [-1 / 3, 0, 1]]
 
 
-@inner
+@fused
 def transition(terms: Terms, term: int, elapsed: float, move: Floats, noise: Floats) -> None:
     """Fill in A and Q of x' = A x + N(0, Q), for a step of `elapsed` years."""
     kernel, order = terms.layout[term, 0], terms.layout[term, 3]

@@ -9,7 +9,7 @@ import numpy as np
 from backtester.compiled import lean
 from backtester.markets.grids import GRID_SIZE, poisson_forecasts
 from backtester.models.feed import NO_SCORE, Floats, Results
-from backtester.models.filtering.kernels import inner
+from backtester.models.filtering.kernels import fused
 from backtester.models.forecast import Forecasts
 from odds_data.schema import AWAY, DRAW
 
@@ -36,12 +36,12 @@ class Likelihood(NamedTuple):
     log_rate: float
 
 
-@inner
+@fused
 def _normal(z: float) -> float:
     return math.erfc(-z * math.sqrt(0.5)) / 2
 
 
-@inner
+@fused
 def probit_evidence(
     mean: float, variance: float, margin: float, noise: float, outcome: int
 ) -> tuple[float, float]:
@@ -62,7 +62,7 @@ def probit_evidence(
     return sign * first / scale / spread, (second / scale + (first / scale) ** 2) / spread**2
 
 
-@inner
+@fused
 def evidence(
     likelihood: Likelihood, mean: float, variance: float, results: Results, row: int
 ) -> tuple[float, float]:
@@ -88,7 +88,7 @@ def evidence(
     return first / total / spread, (1 - kept) / variance
 
 
-@inner
+@fused
 def count_evidence(mean: float, variance: float, goals: float, weight: float) -> tuple[float, float]:
     """As `probit_evidence`, for a Poisson count and its log rate, by a variational Gaussian."""
     goals, slope, kept = min(goals, _MOST_GOALS), 0.0, 1.0
@@ -99,7 +99,7 @@ def count_evidence(mean: float, variance: float, goals: float, weight: float) ->
     return slope, expected * kept
 
 
-@inner
+@fused
 def price_evidence(mean: float, variance: float, priced: float, noise: float) -> tuple[float, float]:
     """As `probit_evidence`, for a value read from a price. Student's tails damp a price that is wrong."""
     miss, total = priced - mean, variance + noise

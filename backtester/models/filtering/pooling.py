@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.models.feed import Floats, Integers
 from odds_data.schema import DRAW
 
@@ -71,7 +71,7 @@ def _replay(
             _learn(chances[row], outcomes[~steps[row]], mean, covariance, drift, work)
 
 
-@inner
+@lean
 def _learn(
     chances: Floats, happened: int, mean: Floats, covariance: Floats, drift: Floats, work: Floats
 ) -> None:

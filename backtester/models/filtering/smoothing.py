@@ -7,7 +7,7 @@ import numpy as np
 from backtester.compiled import compiled, lean
 from backtester.models.feed import Floats, Integers, Results
 from backtester.models.filtering.groups import Groups
-from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
+from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, fused, transition
 from backtester.models.filtering.likelihoods import Likelihood, evidence
 
 MOST_SWEEPS = 500
@@ -112,13 +112,13 @@ def _smooth_chain(
         _carry(moves[step], True, later, doubt, work)
 
 
-@inner
+@fused
 def _surprise(sites: _Sites, at: int) -> tuple[float, float]:
     scale = 1 + sites.precision[at] * sites.variance[at]
     return (sites.pull[at] - sites.precision[at] * sites.mean[at]) / scale, sites.precision[at] / scale
 
 
-@inner
+@fused
 def _carry(move: Floats, back: bool, vector: Floats, matrix: Floats, work: Floats) -> None:
     """v becomes A v and M becomes A M A', where A is `move`, or its transpose if `back`."""
     size = len(vector)

@@ -13,7 +13,7 @@ import numpy as np
 
 from backtester.compiled import int64, lean
 from backtester.models.feed import Fixtures, Floats, Integers, Results
-from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, inner, transition
+from backtester.models.filtering.kernels import DAYS_A_YEAR, Terms, fused, transition
 
 BATCH = 4
 GROUP, SLOT, APART, START, SIZE, ROOM, PENDING, MEMBERS = range(8)
@@ -56,13 +56,13 @@ class Match(NamedTuple):
     day: float
 
 
-@inner
+@fused
 def _cell(row: int, column: int) -> int:
     high = max(row, column)
     return (high * (high + 1) >> 1) + min(row, column)
 
 
-@inner
+@fused
 def match_at(step: int, fixtures: Fixtures, results: Results) -> Match:
     row = step if step >= 0 else ~step
     home, away, competition, neutral, day = fixtures[:5] if step >= 0 else results[:5]
@@ -72,7 +72,7 @@ def match_at(step: int, fixtures: Fixtures, results: Results) -> Match:
     )
 
 
-@inner
+@fused
 def approach(state: Filter, view: View, match: Match, context: int) -> bool:
     """Look at a match, unless it is a result whose teams must be linked first."""
     view.items[0], view.items[1], view.items[2] = 2 * match.home, 2 * match.away, 2 * context + 1
@@ -85,7 +85,7 @@ def approach(state: Filter, view: View, match: Match, context: int) -> bool:
     return True
 
 
-@inner
+@fused
 def _linked(state: Filter, items: Integers) -> bool:
     """Whether a result among these items can be learned with the groups as they stand."""
     places, together, single, apart = state.places, True, True, False
@@ -137,7 +137,7 @@ def look(state: Filter, view: View) -> None:
                     covariance[entries[other, 1], out] += value
 
 
-@inner
+@fused
 def project(view: View, loading: Floats) -> tuple[float, float]:
     """The mean and variance of loading . channels."""
     mean = variance = 0.0
@@ -148,7 +148,7 @@ def project(view: View, loading: Floats) -> tuple[float, float]:
     return mean, max(variance, 0.0)
 
 
-@inner
+@fused
 def advance(state: Filter, view: View, day: float) -> None:
     """Carry the view's items forward to a day."""
     terms, places, arena, move = state.terms, state.places, state.arena, state.move
@@ -183,7 +183,7 @@ def advance(state: Filter, view: View, day: float) -> None:
         view.elapsed[member] = 0.0
 
 
-@inner
+@fused
 def disturb(state: Filter, item: int, shift: float, variance: float) -> None:
     """Add an independent N(shift, variance) to an item's first state."""
     group, slot = state.places[item, GROUP], state.places[item, SLOT]
@@ -192,7 +192,7 @@ def disturb(state: Filter, item: int, shift: float, variance: float) -> None:
     state.arena[start + (BATCH + 1) * room + _cell(slot, slot)] += variance
 
 
-@inner
+@fused
 def _mix(state: Filter, group: int, first: int, order: int) -> None:
     """Apply a transition of two or three states to the mean, to U, and to both sides of P."""
     places, arena, move, old = state.places, state.arena, state.move, state.weights
@@ -220,7 +220,7 @@ def _mix(state: Filter, group: int, first: int, order: int) -> None:
             arena[matrix + _cell(first + one, first + other)] = value
 
 
-@inner
+@fused
 def observe(state: Filter, items: Integers, loading: Floats, slope: float, shrink: float) -> None:
     """Learn about f = loading . channels: with g = Cov(x, f), add `slope` g and take `shrink` g g'.
 
@@ -263,13 +263,13 @@ def observe(state: Filter, items: Integers, loading: Floats, slope: float, shrin
             _flush(arena[matrix:], arena[start + room :], size, room)
 
 
-@inner
+@fused
 def _add(target: Floats, source: Floats, weight: float, count: int) -> None:
     for place in range(count):
         target[place] += weight * source[place]
 
 
-@inner
+@fused
 def _flush(matrix: Floats, held: Floats, size: int, room: int) -> None:
     """P -= U'U. Written out for BATCH = 4, so that each cell of P is read and written once."""
     u0, u1, u2, u3 = held[0:], held[room:], held[2 * room :], held[3 * room :]

@@ -2,8 +2,6 @@
 
 import copy
 import math
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import groupby
 from typing import ClassVar, Self
 
@@ -12,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
+from backtester.cores import side_by_side
 from backtester.models.base import ArrayModel, tunable
 from backtester.models.feed import NO_SCORE, Feed, Floats, Integers
 from backtester.models.fitting.history import SHARED, UNSEEN, History, Sides
@@ -98,9 +97,7 @@ class FittedModel(ArrayModel):
         by_era = groupby(self.schedule.spells(known), lambda spell: spell[0] // ERA_RESULTS)
         eras = [list(spells) for _, spells in by_era][::-1]  # The latest is the slowest, and is ours to keep.
         models = [self, *(self._twin() for _ in eras[1:])]
-        work = partial(FittedModel._go_through, sides=sides, known=known, out=out)
-        with ThreadPoolExecutor(2) as cores:
-            list((cores.map if len(eras) > 1 else map)(work, models, eras))
+        side_by_side(lambda era: models[era]._go_through(eras[era], sides, known, out), range(len(eras)))
         return out
 
     def _twin(self) -> Self:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from backtester.compiled import inner, lean
+from backtester.compiled import lean
 from backtester.models.feed import Floats
 
 LONGEST_LEAD = 15.0
@@ -13,7 +13,7 @@ PRIOR_SPREAD = 1.7
 """The spread of a football margin. A model that measures its own counts this as one result more."""
 
 
-@inner
+@lean
 def ordered_chances(lead: float, draw_odds: float) -> tuple[float, float, float]:
     """Home wins with σ(lead - c) and away with σ(-lead - c), where `draw_odds` is exp(c)."""
     odds = math.exp(min(max(lead, -LONGEST_LEAD), LONGEST_LEAD))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.compiled import compiled, inner, lean
+from backtester.compiled import compiled, lean
 from backtester.models.feed import Floats, Integers
 from backtester.models.fitting.history import BASE, HOME, SHAPE, SHARED, Sides
 from backtester.models.fitting.schedule import blocks
@@ -96,7 +96,7 @@ def solve(problem: Problem, likelihood: Likelihood, start: Floats, trust: float)
     return fit
 
 
-@inner
+@lean
 def _lead_and_tempo(parameters: Floats, sides: Sides, row: int) -> tuple[float, float]:
     home, away = sides.home[row], sides.away[row]
     advantage = parameters[HOME] * sides.at_home[row]
@@ -111,7 +111,7 @@ def _fill_predictors(parameters: Floats, sides: Sides, out: Floats) -> None:
         out[row, 2] = parameters[SHAPE]
 
 
-@inner
+@lean
 def _spread(out: Floats, shared: Shared, sides: Sides, row: int, amounts: Shared, away_sign: float) -> Shared:
     """Add a match's amounts by lead, tempo and shape to its teams, and to the sums for shared parameters."""
     home, away, (lead, tempo, shape) = sides.home[row], sides.away[row], amounts
@@ -147,7 +147,7 @@ def _sum_terms(
     return loss
 
 
-@inner
+@lean
 def _add_hessian_times(direction: Floats, sides: Sides, bends: Bends, out: Floats) -> None:
     shape, shared = direction[SHAPE], (0.0, 0.0, 0.0)
     for row in range(len(bends)):
