@@ -1,11 +1,13 @@
 """Share a large pass between two cores. Compiled code and numpy do not hold Python's lock."""
 
 import math
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from operator import call
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,18 +44,30 @@ def side_by_side(work: Callable[[Part], Answer], parts: Sequence[Part]) -> list[
     """The work on each part, two at a time."""
     if len(parts) < 2 or not _may_share.get():
         return [work(part) for part in parts]
-    with ThreadPoolExecutor(2) as cores:
-        if len(parts) > 2:
+    if len(parts) > 2:
+        with ThreadPoolExecutor(2) as cores:
             return list(cores.map(work, parts))
-        second = cores.submit(work, parts[1])  # Working here spares starting another thread.
+    with meanwhile(partial(work, parts[1])) as second:
         return [work(parts[0]), second.result()]
 
 
-def both(one: Callable[[], Answer], other: Callable[[], Answer], quotes: int) -> list[Answer]:
-    """The answers to two jobs, which run side by side if they read many quotes."""
-    return side_by_side(call, [one, other]) if is_worth_sharing(quotes) else [one(), other()]
+@contextmanager
+def meanwhile(work: Callable[[], Answer]) -> Iterator["Future[Answer]"]:
+    """Do the work on another thread. The block does not end before it does."""
+    future = _threads(os.getpid()).submit(work)
+    try:
+        yield future
+    finally:
+        wait([future])
 
 
-def scratch(*shape: int, dtype: DTypeLike = float) -> NDArray[Any]:
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting one costs as much as a small pass. A forked process needs its own."""
+    return ThreadPoolExecutor(sys.maxsize)  # With a limit, work that shares its own work could wait for ever.
+
+
+def scratch(shape: int | tuple[int, ...], dtype: DTypeLike = float) -> NDArray[Any]:
     """Small working room, padded: two cores that wrote to one cache line would slow each other."""
-    return np.empty(math.prod(shape) + 32, dtype)[16:-16].reshape(shape)
+    size = shape if isinstance(shape, int) else math.prod(shape)
+    return np.empty(size + 32, dtype)[16:-16].reshape(shape)

@@ -50,7 +50,7 @@ def read_forecasts(
             match = None
         else:
             # With the same teams and id, a date that differs is only a match that was moved.
-            if not by_teams:
+            if not by_teams and ("kickoff" in roles or "kickoff_time" in roles):
                 kickoffs = dataset.matches["kickoff"].gather(match)
                 settle_dates(table, roles, reading, kickoffs)
                 match = match.set(on_other_days(table, roles, reading, kickoffs), None)

@@ -53,7 +53,8 @@ def decimal_prices(table: Table, keys: Sequence[str], notation: str | None) -> d
 
 def looks_american(columns: Sequence[pl.Series]) -> bool:
     """No American price lies between -100 and 100, and most decimal prices do."""
-    return sum((column.abs() >= 100).sum() for column in columns) > 0.9 * sum(map(pl.Series.count, columns))
+    outside = sum((column >= 100).sum() + (column <= -100).sum() for column in columns)
+    return outside > 0.9 * sum(map(pl.Series.count, columns))
 
 
 def from_american(prices: pl.Series) -> pl.Series:
@@ -116,7 +117,7 @@ def quotes_of(
             )
         row = np.flatnonzero(offered)
         rows.append(row.astype(np.uint32))
-        values.append(price[row])
+        values.append(price if len(row) == len(price) else price[row])
         lines.append(line[row] if isinstance(line, np.ndarray) else np.full(len(row), line, np.float64))
     origin = pl.Series(np.repeat(np.arange(len(columns), dtype=np.uint32), [len(row) for row in rows[1:]]))
     quotes = {

@@ -9,7 +9,6 @@ from odds_data import timing
 from odds_data.errors import InputError
 from odds_data.part import column_of, describe
 from odds_data.schema import (
-    AWAY,
     DRAW,
     HOME,
     MARKET_SELECTIONS,
@@ -57,7 +56,7 @@ def complete_matches(matches: pl.DataFrame, sport: Sport, source: str) -> pl.Dat
         in_scope=pl.lit(True),
     )
     margin = pl.col("home_score") - pl.col("away_score")
-    by_score = pl.when(margin > 0).then(HOME).when(margin == 0).then(DRAW).when(margin < 0).then(AWAY)
+    by_score = DRAW + (HOME - DRAW) * margin.sign()
     matches = conform(matches, MATCHES, outcome=by_score, result_time=timing.result_time(sport))
     played, unplayed = (pl.lit(status, MATCHES["status"]) for status in ("played", "unplayed"))
     status = pl.when(pl.col("outcome").is_null()).then(unplayed).otherwise(played)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +33,9 @@ class States(NamedTuple):
     signatures: NDArray[np.int64]
 
 
-def room_for(offers: int, with_grid: bool) -> States:
+def room_for(offers: int, with_grid: bool, empty: Callable[..., Any] = np.empty) -> States:
     most = (MOST_STATES if with_grid else 4) + 1
-    return States(np.empty(most), np.empty((most, offers)), np.empty(most, dtype=np.int64))
+    return States(empty(most), empty((most, offers)), empty(most, np.int64))
 
 
 @lean

@@ -129,10 +129,9 @@ def _read(
 
 def _scratch(quotes: Quotes) -> tuple[Integers, Integers, Standing]:
     venues, sides = len(quotes.venues), 1 + quotes.has_lays
-    table, index = (
-        scratch(quotes.most_books, *shape, dtype=np.int64) for shape in ((venues, sides, 3), (2,))
-    )
-    rows, items = scratch(venues, sides, 3, dtype=np.int64), scratch(venues, dtype=np.int64)
+    table = scratch((quotes.most_books, venues, sides, 3), np.int64)
+    index = scratch((quotes.most_books, 2), np.int64)
+    rows, items = scratch((venues, sides, 3), np.int64), scratch(venues, np.int64)
     return table, index, Standing(rows, scratch(venues), scratch(venues), items)
 
 

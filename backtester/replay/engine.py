@@ -1,6 +1,6 @@
 """A replay: the tape and its prices, read once, for any number of forecast and betting passes."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.cores import is_worth_sharing
+from backtester.cores import is_worth_sharing, meanwhile
 from backtester.evaluation.scores import Scores, score
 from backtester.markets.payoffs import SCORE_MARKETS, Floats, Records
 from backtester.models.base import Model
@@ -31,6 +31,10 @@ from backtester.staking.base import Rule, Strategy
 from odds_data import Dataset, InputError
 from odds_data.schema import DRAW, MARKETS
 from odds_data.tape import CLOSE, EVERY_QUOTE, Tape, as_slice, build_tape
+
+# glibc keeps freed memory up to twice the largest block, under 32 MiB, that it has had back (mallopt(3)).
+# With less kept, every run would fault its arrays in anew, and take a third longer.
+np.empty(2**25 - 2**13, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +81,8 @@ class Replay:
 
     def forecast(self, model: Model) -> Forecasted:
         """One forecast pass, by a fresh copy of the model."""
-        with ThreadPoolExecutor(1) as second_core:
-            if is_worth_sharing(self.dataset.quotes.height) and not self.prices.is_read:
-                second_core.submit(self.prices.read)  # Any error comes again when the prices are used.
+        ahead = is_worth_sharing(self.dataset.quotes.height) and not self.prices.is_read
+        with meanwhile(self.prices.read) if ahead else nullcontext():  # An error comes again with their use.
             trained, forecasts = forecast_pass(model, self.dataset, self.feed)
             scores = score(self.by_match(forecasts.probabilities), self.outcomes)
             if self.dataset.quotes.height:

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.cores import both
 from backtester.markets.payoffs import Floats, Records
 from backtester.replay.account import OPEN, VOID, Ledger
 from odds_data import Dataset
@@ -30,15 +29,17 @@ def numbers(values: Floats) -> pl.Series:
     return pl.Series(np.ascontiguousarray(values), nan_to_null=True)
 
 
-def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series]:
+def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series | pl.Expr]:
     """The columns that say which bet an offer is, and whose."""
     market = named(MARKETS, offers["market"])
     has_line = HAS_LINE.take(market.to_physical().to_numpy())
-    line = np.where(has_line, offers["line"].astype(float), np.nan) if has_line.any() else None
+    line: pl.Series | pl.Expr = pl.lit(None, pl.Float64)
+    if has_line.any():
+        line = numbers(np.where(has_line, offers["line"].astype(float), np.nan))
     return {
         "bookmaker": dataset.quotes["bookmaker"][pl.Series(offers["quote"].astype(np.uint32))],
         "market": market,
-        "line": pl.Series(dtype=pl.Float64).clear(len(offers)) if line is None else numbers(line),
+        "line": line,
         "selection": named(SELECTIONS, offers["selection"]),
         "side": named(SIDES, offers["side"]),
     }
@@ -64,22 +65,14 @@ def bets_frame(
     dataset: Dataset, bets: Records, offers: Records, placed: NDArray[np.int64], extra: Mapping[str, Floats]
 ) -> pl.DataFrame:
     """One row a bet, in the order of placing. `offers` and the rest have one entry a bet."""
-
-    def what() -> dict[str, pl.Series]:
-        rows = pl.Series(offers["match"].astype(np.uint32))
-        return dataset.matches[[*MATCH_COLUMNS, "result_time"]][rows].to_dict() | describe_offers(
-            dataset, offers
-        )
-
-    def how_much() -> dict[str, pl.Series]:
-        return money_columns(bets, offers) | {name: numbers(values) for name, values in extra.items()}
-
-    described, money = both(what, how_much, dataset.quotes.height)
-    return pl.DataFrame({name: described.pop(name) for name in MATCH_COLUMNS}).with_columns(
+    matches = dataset.matches[[*MATCH_COLUMNS, "result_time"]][pl.Series(offers["match"].astype(np.uint32))]
+    money = money_columns(bets, offers)
+    return matches.drop("result_time").with_columns(
         placed=pl.Series(placed).cast(TIME),
-        settled=pl.when(money["status"] != "open").then(described.pop("result_time")),
-        **described,
+        settled=pl.when(money["status"] != "open").then(matches["result_time"]),
+        **describe_offers(dataset, offers),
         **money,
+        **{name: numbers(values) for name, values in extra.items()},
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.cores import halves, side_by_side
+from backtester.cores import halves, scratch, side_by_side
 from backtester.markets.payoffs import SCORE_MARKETS, Floats
 from backtester.markets.states import NO_GRIDS, edge_filler, room_for
 from backtester.models.forecast import Forecasts
@@ -56,7 +56,7 @@ class Offered:
         fill, outcomes, grids, width = edge_filler(board.markets), self.outcomes, self.grids, self.most_offers
 
         def price(part: slice) -> None:
-            states = room_for(width, grids is not NO_GRIDS)
+            states = room_for(width, grids is not NO_GRIDS, scratch)
             bounds = board.first_offer[part], board.last_offer[part]
             fill(
                 board.offers,

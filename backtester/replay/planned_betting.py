@@ -60,16 +60,10 @@ def make_plan(rule: Rule, offered: Offered, allowed: NDArray[np.bool_], tape: Ta
     )
 
     def plan(part: slice) -> Plan:
-        states = room_for(width, offered.forecasts.grids is not None)
-        edges, caps, out, origin = (
-            scratch(width),
-            scratch(width),
-            scratch(width),
-            scratch(width, dtype=np.int64),
-        )
-        caps[:] = np.inf
-        profits = scratch(*states.shares.shape)
-        room = MarketArrays(scratch(width, dtype=OFFER), edges, caps, *states[:2], profits, 0.0, 0.0)
+        states = room_for(width, offered.forecasts.grids is not None, scratch)
+        (edges, caps, out), origin = scratch((3, width)), scratch(width, np.int64)
+        caps[:], profits = np.inf, scratch(states.shares.shape)
+        room = MarketArrays(scratch(width, OFFER), edges, caps, *states[:2], profits, 0.0, 0.0)
         most = int(board.last_offer[part].sum() - board.first_offer[part].sum())
         orders: tuple[Any, ...] = (
             np.empty(most, dtype=np.int64),

@@ -27,9 +27,10 @@ def forecasts_in(table: Table, roles: Roles, reading: Reading) -> pl.DataFrame:
 def probabilities(table: Table, home: str, draw: str | None, away: str) -> pl.DataFrame:
     """`p_home`, `p_draw` and `p_away`, summing to 1. A row is empty where the table has no forecast."""
     p_home, p_draw, p_away = (_fractions(table, key) for key in (home, draw, away))
-    given = p_home.is_not_null() | p_draw.is_not_null() | p_away.is_not_null()
     for key, column in ((home, p_home), (away, p_away)):
-        table.reject(given & column.is_null(), key, "probability")
+        if column.has_nulls():
+            given = p_home.is_not_null() | p_draw.is_not_null() | p_away.is_not_null()
+            table.reject(given & column.is_null(), key, "probability")
     p_draw = p_draw.fill_null(0)
     total = p_home + p_draw + p_away
     error = (total - 1).abs()
@@ -40,8 +41,8 @@ def probabilities(table: Table, home: str, draw: str | None, away: str) -> pl.Da
             f"{table.where(wrong[0])}: the probabilities sum to {total[wrong[0]]:.4g}, not 1. {cure}"
         )
     # Sums that are off only by floating-point error are left alone, so that given values come back exactly.
-    total = total.set((error < 1e-12).fill_null(False), 1.0)
-    return pl.DataFrame({"p_home": p_home / total, "p_draw": p_draw / total, "p_away": p_away / total})
+    frame, exact = pl.DataFrame({"p_home": p_home, "p_draw": p_draw, "p_away": p_away}), error < 1e-12
+    return frame if exact.all(ignore_nulls=False) else frame / total.set(exact.fill_null(False), 1.0)
 
 
 def _fractions(table: Table, key: str | None) -> pl.Series:

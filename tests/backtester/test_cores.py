@@ -58,7 +58,7 @@ def test_a_second_core_changes_nothing(kept, totals, options, monkeypatch):
 
 def test_one_core_starts_no_thread():
     def threads():
-        return {*cores.both(threading.get_ident, threading.get_ident, cores.MANY_QUOTES)}
+        return {*cores.side_by_side(lambda _: threading.get_ident(), cores.halves(2, cores.MANY_QUOTES))}
 
     assert len(threads()) == 2
     with cores.one_core():
