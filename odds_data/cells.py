@@ -8,6 +8,7 @@ from unicodedata import normalize
 import polars as pl
 
 from odds_data.errors import InputError
+from odds_data.schema import distinct
 from odds_data.table import Table, header_key
 
 BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nat")
@@ -18,7 +19,7 @@ _FLAGS = dict.fromkeys(
 
 def by_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert each distinct value once."""
-    values = column.unique().drop_nulls()
+    values = distinct(column)
     converted = convert(values)
     if converted.equals(values, check_dtypes=True):
         return column
@@ -102,8 +103,11 @@ def _written_numbers(table: Table, column: pl.Series, written: pl.Series) -> pl.
 
 
 def counts(table: Table, key: str | None, kind: str = "score") -> pl.Series:
-    values = numbers(table, key, kind)
-    odd = ~values.is_between(0, 1e6) | (values != values.floor())
+    whole = table[key].dtype.is_integer()
+    values = table[key] if whole else numbers(table, key, kind)
+    odd = ~values.is_between(0, 1_000_000)
+    if not whole:
+        odd |= values != values.floor()
     table.reject(odd, key, kind, "It must be a whole number, 0 or more.")
     return (values.set(odd.fill_null(False), None) if odd.any() else values).cast(pl.Int32)
 

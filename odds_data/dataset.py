@@ -13,6 +13,7 @@ import polars as pl
 from odds_data import validation
 from odds_data.schema import FORECASTS, QUOTES, SET_ASIDE, Domain, conform, follow
 from odds_data.sports import FOOTBALL, Sport
+from odds_data.teams import teams_in
 
 if TYPE_CHECKING:
     from odds_data.events import Event
@@ -83,8 +84,7 @@ class Dataset:
     @cached_property
     def teams(self) -> pl.Series:
         """Every team, in alphabetical order."""
-        sides = self.matches.select(pl.col("home", "away").unique().implode())
-        return pl.concat([side[0] for side in sides]).unique().sort().rename("team")
+        return pl.Series("team", teams_in(self.matches), pl.String)
 
     def events(self, bet_at: str | None = None) -> Iterator[Event]:
         """The tape as typed events: quotes, each fixture at its decision time, and results."""

@@ -120,6 +120,11 @@ def conform(frame: pl.DataFrame, schema: pl.Schema, **defaults: pl.Expr) -> pl.D
     return (frame.with_columns(columns) if columns else frame)[[*schema, *others]]
 
 
+def distinct(column: pl.Series) -> pl.Series:
+    """Its values, once each and without null. Text is quicker to tell apart by its 64-bit hashes."""
+    return column[column.hash().arg_unique()].drop_nulls()
+
+
 def follow(frame: pl.DataFrame, new_row: NDArray[np.int64]) -> pl.DataFrame:
     """Quotes or forecasts after their matches have moved to new rows, or been dropped where that is -1."""
     match = pl.Series(new_row.astype(np.uint32)).gather(frame["match"])

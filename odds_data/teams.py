@@ -9,6 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
+from odds_data.schema import distinct
+
 _ABBREVIATIONS = {"&": "and", "st": "saint", "utd": "united", "fc": "", "cf": ""}
 
 
@@ -47,8 +49,7 @@ def team_key(name: str) -> str:
 
 
 def teams_in(matches: pl.DataFrame) -> list[str]:
-    sides = matches.select(pl.col("home", "away").unique().implode()).row(0)
-    return sorted({*sides[0], *sides[1]} - {None})
+    return sorted({*distinct(matches["home"]).to_list(), *distinct(matches["away"]).to_list()})
 
 
 def spellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:

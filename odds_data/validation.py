@@ -20,6 +20,19 @@ from odds_data.schema import (
 from odds_data.sports import Sport
 
 _YEARS = (datetime(1000, 1, 1, tzinfo=UTC), datetime(9001, 1, 1, tzinfo=UTC))
+_BY_SCORE = DRAW + (HOME - DRAW) * (pl.col("home_score") - pl.col("away_score")).sign()
+_MATCH_FAULTS = {
+    "it lacks a kick-off or a team": pl.any_horizontal(pl.col("kickoff", "home", "away").is_null()),
+    "its dates must be in the years 1000 to 9000": pl.any_horizontal(
+        ~pl.col("kickoff", "result_time").is_between(*_YEARS)
+    ),
+    "a team cannot play itself": pl.col("home") == pl.col("away"),
+    "a score cannot be negative": (pl.col("home_score") < 0) | (pl.col("away_score") < 0),
+    "it has only one side's score": pl.col("home_score").is_null() != pl.col("away_score").is_null(),
+    "its outcome does not follow from its score": pl.col("outcome") != _BY_SCORE,
+    "its result is known before kick-off": pl.col("result_time") < pl.col("kickoff"),
+    "its snapshot is after kick-off": pl.col("snapshot") > pl.col("kickoff"),
+}
 
 
 def default_ids(matches: pl.DataFrame) -> pl.Series:
@@ -55,29 +68,15 @@ def complete_matches(matches: pl.DataFrame, sport: Sport, source: str) -> pl.Dat
         score_unchecked=no,
         in_scope=pl.lit(True),
     )
-    margin = pl.col("home_score") - pl.col("away_score")
-    by_score = DRAW + (HOME - DRAW) * margin.sign()
-    matches = conform(matches, MATCHES, outcome=by_score, result_time=timing.result_time(sport))
+    matches = conform(matches, MATCHES, outcome=_BY_SCORE, result_time=timing.result_time(sport))
     played, unplayed = (pl.lit(status, MATCHES["status"]) for status in ("played", "unplayed"))
     status = pl.when(pl.col("outcome").is_null()).then(unplayed).otherwise(played)
-    matches = conform(matches, MATCHES, status=status).with_columns(
-        status=pl.when(pl.col("status") == "played").then(status).otherwise("status")
+    matches = matches.with_columns(
+        status=pl.when(pl.col("status") != "played").then("status").otherwise(status)
     )
     if not all_distinct(matches["match_id"]):
         _refuse(matches, source, {"its match_id is used twice": pl.col("match_id").is_duplicated()})
-    faults = {
-        "it lacks a kick-off or a team": pl.any_horizontal(pl.col("kickoff", "home", "away").is_null()),
-        "its dates must be in the years 1000 to 9000": pl.any_horizontal(
-            ~pl.col("kickoff", "result_time").is_between(*_YEARS)
-        ),
-        "a team cannot play itself": pl.col("home") == pl.col("away"),
-        "a score cannot be negative": (pl.col("home_score") < 0) | (pl.col("away_score") < 0),
-        "it has only one side's score": pl.col("home_score").is_null() != pl.col("away_score").is_null(),
-        "its outcome does not follow from its score": pl.col("outcome") != by_score,
-        "its result is known before kick-off": pl.col("result_time") < pl.col("kickoff"),
-        "its snapshot is after kick-off": pl.col("snapshot") > pl.col("kickoff"),
-    }
-    _refuse(matches, source, faults)
+    _refuse(matches, source, _MATCH_FAULTS)
     return matches
 
 
