@@ -74,7 +74,7 @@ class Compiled:
 
     @cached_property
     def for_python(self) -> Any:
-        function, dispatcher = self.function, self._dispatcher(no_cpython_wrapper=False)
+        function, dispatcher = self.function, self._dispatcher(no_cpython_wrapper=False, forceinline=False)
         with global_compiler_lock:
             name, folder = function.__qualname__, numba.config.CACHE_DIR
             function.__qualname__ = f"{name}_{self.fingerprint}"  # numba names its files by this.
@@ -90,7 +90,7 @@ class Compiled:
         return self._dispatcher(no_cpython_wrapper=True)
 
     def _dispatcher(self, **options: Any) -> Any:
-        return numba.njit(pipeline_class=compiler.QuickCompiler, **self.options, **options)(self.function)
+        return numba.njit(pipeline_class=compiler.QuickCompiler, **self.options | options)(self.function)
 
 
 @typeof_impl.register(Compiled)  # type: ignore[untyped-decorator]

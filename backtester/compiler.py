@@ -11,11 +11,17 @@ from numba.core.compiler import Compiler
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
+_WRAPPER = "_ZN7cpython"
+
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         """The passes over the whole module do all this again."""
         module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if function.name.startswith(_WRAPPER):  # It is long, and only unpacks the arguments.
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
 
 
 class _LeanLibrary(_Library):

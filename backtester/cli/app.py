@@ -39,8 +39,8 @@ class _LazyGroup(TyperGroup):
 
 
 def start() -> None:
-    """The installed command. Most of its objects come from imports, and are not worth collecting."""
-    gc.set_threshold(100_000)
+    """The installed command. Its objects come mostly from imports and compiling, and need no collecting."""
+    gc.set_threshold(2_000_000)
     # polars' allocator would otherwise keep what reading freed for longer than a replay takes.
     inherited = os.environ.get("_RJEM_MALLOC_CONF", "")
     os.environ["_RJEM_MALLOC_CONF"] = f"{inherited},dirty_decay_ms:100,muzzy_decay_ms:0".lstrip(",")

@@ -15,7 +15,6 @@ from odds_data.tape import as_slice
 
 MATCH_COLUMNS = ("match_id", "kickoff", "home", "away", "competition", "season", "stage")
 BET_STATUSES = ("lost", "half-lost", "push", "half-won", "won", "open", "void")
-HAS_LINE = np.isin(MARKETS, MARKETS_WITH_LINES)
 
 
 def named(names: Sequence[str], codes: NDArray[Any] | pl.Series) -> pl.Series:
@@ -29,13 +28,17 @@ def numbers(values: Floats) -> pl.Series:
     return pl.Series(np.ascontiguousarray(values), nan_to_null=True)
 
 
-def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series | pl.Expr]:
+def _where(holds: pl.Series, values: pl.Series) -> pl.Series:
+    return values if holds.all() else pl.select(pl.when(holds).then(values)).to_series()
+
+
+def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series]:
     """The columns that say which bet an offer is, and whose."""
     market = named(MARKETS, offers["market"])
-    has_line = HAS_LINE.take(market.to_physical().to_numpy())
-    line: pl.Series | pl.Expr = pl.lit(None, pl.Float64)
+    has_line = market.is_in(MARKETS_WITH_LINES)
+    line = pl.Series([None], dtype=pl.Float64).new_from_index(0, len(offers))
     if has_line.any():
-        line = numbers(np.where(has_line, offers["line"].astype(float), np.nan))
+        line = numbers(np.where(has_line.to_numpy(), offers["line"].astype(float), np.nan))
     return {
         "bookmaker": dataset.quotes["bookmaker"][pl.Series(offers["quote"].astype(np.uint32))],
         "market": market,
@@ -67,13 +70,15 @@ def bets_frame(
     """One row a bet, in the order of placing. `offers` and the rest have one entry a bet."""
     matches = dataset.matches[[*MATCH_COLUMNS, "result_time"]][pl.Series(offers["match"].astype(np.uint32))]
     money = money_columns(bets, offers)
-    return matches.drop("result_time").with_columns(
-        placed=pl.Series(placed).cast(TIME),
-        settled=pl.when(money["status"] != "open").then(matches["result_time"]),
+    columns = {
+        **matches[list(MATCH_COLUMNS)].to_dict(),
+        "placed": pl.Series(placed).cast(TIME),
+        "settled": _where(money["status"] != "open", matches["result_time"]),
         **describe_offers(dataset, offers),
         **money,
         **{name: numbers(values) for name, values in extra.items()},
-    )
+    }
+    return pl.DataFrame(columns)
 
 
 def bankroll_frame(ledger: Ledger, start: float, opened: int) -> pl.DataFrame:
@@ -91,11 +96,11 @@ def forecasts_frame(
     matches = dataset.matches[[*MATCH_COLUMNS, "home_score", "away_score", "outcome", "status"]][
         as_slice(rows)
     ]
-    outcome = pl.when(pl.col("status") == "played").then(named(OUTCOMES, matches["outcome"]))
-    frame = matches.with_columns(
-        time=pl.Series(times).cast(TIME),
-        outcome=outcome,
+    found = {
+        **matches.to_dict(),
+        "time": pl.Series(times).cast(TIME),
+        "outcome": _where(matches["status"] == "played", named(OUTCOMES, matches["outcome"])),
         **{name: numbers(each) for name, each in columns.items()},
-    )
+    }
     first = [*MATCH_COLUMNS, "time", *list(columns)[:3], "status", "home_score", "away_score", "outcome"]
-    return frame[[*first, *list(columns)[3:]]]
+    return pl.DataFrame({name: found[name] for name in (*first, *list(columns)[3:])})
