@@ -72,7 +72,7 @@ def _kelly(bench: Bench) -> Iterator[Row]:
         ),
         ("The same with a plain-Python strategy", PlainKelly(), 4),
     ):
-        ours, bankroll = best_time(lambda strategy=strategy: with_ledgers(strategy))
+        ours, bankroll = best_time(lambda strategy=strategy: with_ledgers(strategy), 7)
         agree(work, bankroll / theirs["final_bankroll"], 1, 1e-9)
         yield Row(work, "backtestbuddy", ours, theirs["seconds"], target, remark)
 

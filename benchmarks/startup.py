@@ -20,9 +20,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     work = "`run euro-2020 --model elo`, whole process"
     yield Row(f"{work}, second run", "`import penaltyblog`", second.seconds, theirs.seconds, 1)
     yield Row(f"{work}, first run", "our second run", first.seconds, second.seconds, 1 / 10)
-    for line in (("run", "euro-2020"), ("demo",)):
+    for line in (("run", "euro-2020"), ("demo",), ("predict", "international", "--match", "Spain v Italy")):
         first, second = _cold_and_warm(bench.scratch / line[0], (COMMAND, *line))
-        yield Row(f"`{' '.join(line)}`, first run", "our second run", first.seconds, second.seconds, 1 / 10)
+        yield Row(
+            f"`{' '.join(line[:2])}`, first run", "our second run", first.seconds, second.seconds, 1 / 10
+        )
 
 
 def _cold_and_warm(cache: Path, line: tuple[str, ...]) -> tuple[Process, Process]:

@@ -66,11 +66,11 @@ def read_board(
         return Board(np.empty(0, OFFER), nowhere, nowhere, *empty, markets, False, False)
     order, starts = group_by_match(match, np.ones(len(match), dtype=bool), tick, len(arrays.starts) - 1)
     looks = books.Looks(order, starts, tick, np.require(age_from, requirements="W"))
-    parts = []
-    for half in halves(len(match), len(arrays.tick)):
+    parts, usual_offers = [], 3 * (1 + quotes.has_lays)
+    for half in halves(len(match), max(len(arrays.tick), usual_offers * len(match))):
         first, last = np.searchsorted(starts, [half.start, half.stop])
         count = int(starts[last] - starts[first])
-        parts.append(_Part(int(first), int(last), books=count, offers=3 * (1 + quotes.has_lays) * count))
+        parts.append(_Part(int(first), int(last), books=count, offers=usual_offers * count))
     out, found = _read(quotes, policy, devig, looks, parts)
     if not all(map(_Part.holds, parts, found)):
         parts = found
