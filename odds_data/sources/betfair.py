@@ -133,7 +133,9 @@ class _Event:
             if names[::-1] == self.teams:
                 runners.reverse()
             if all(names) or len(self.teams) != len(runners):
-                self.teams = [self.main.names.get(runner, f"Runner {runner}") for runner in runners]
+                self.teams = [
+                    self.main.names.get(runner, f"Runner {runner}".removesuffix(".0")) for runner in runners
+                ]
             self.sides = dict(
                 zip(runners, ("away", "home") if " @ " in title else ("home", "away"), strict=False)
             )
