@@ -53,8 +53,7 @@ def decimal_prices(table: Table, keys: Sequence[str], notation: str | None) -> d
 
 def looks_american(columns: Sequence[pl.Series]) -> bool:
     """No American price lies between -100 and 100, and most decimal prices do."""
-    outside = sum(((column >= 100) | (column <= -100)).sum() for column in columns)
-    return outside > 0.9 * sum(map(pl.Series.count, columns))
+    return sum((column.abs() >= 100).sum() for column in columns) > 0.9 * sum(map(pl.Series.count, columns))
 
 
 def from_american(prices: pl.Series) -> pl.Series:

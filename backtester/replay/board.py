@@ -101,7 +101,8 @@ def _read(
     quotes: Quotes, policy: books.Policy, devig: str, looks: books.Looks, parts: list[_Part]
 ) -> tuple[books.Reading, list[_Part]]:
     """Fill each part's room, and say how much each needed."""
-    book_rows, offer_rows = ([0, *accumulate(sizes)] for sizes in list(zip(*parts, strict=True))[2:])
+    book_rows = [0, *accumulate(part.books for part in parts)]
+    offer_rows = [0, *accumulate(part.offers for part in parts)]
     out = books.Reading(
         books=np.empty(book_rows[-1], dtype=books.BOOK),
         consensus=np.empty((book_rows[-1], 3)),
@@ -147,7 +148,8 @@ def _make_fair(implied: Floats, records: Records, devig: str) -> None:
 
 def _without_gap(out: books.Reading, looks: books.Looks, room: _Part, found: list[_Part]) -> books.Reading:
     """Move the second part down over any room that the first did not use, and cut off the rest."""
-    first, book_count, offer_count = found[0], *map(sum, list(zip(*found, strict=True))[2:])
+    first = found[0]
+    book_count, offer_count = sum(part.books for part in found), sum(part.offers for part in found)
     book_gap, offer_gap = room.books - first.books, room.offers - first.offers
     for array, start, end, gap in (
         *((array, first.books, book_count, book_gap) for array in (out.books, out.consensus, out.sharp)),

@@ -105,10 +105,9 @@ class Replay:
             if not len(offered.board.offers):  # Then nothing need be compiled.
                 return Betting(self.open(offered.board, 0), np.empty(0, dtype=np.int64), offered, [])
             plan = self.plan(forecasted, strategy, offered)
-            ledger = self.open(offered.board, len(plan.offer))
             if len(plan.offer) <= MOST_PACKED:
-                ledger = PackedPlan(plan, ledger.offers).follow(ledger, strategy)
-                return Betting(ledger, plan.decision, offered, [], plan.offer)
+                return self.bet_packed(offered, PackedPlan(plan, offered.board.offers), strategy)
+            ledger = self.open(offered.board, len(plan.offer))
             follow_plan(ledger, plan, strategy)
             return Betting(ledger, plan.decision, offered, [])
         from backtester.replay.plain_betting import bet_plainly
@@ -121,6 +120,11 @@ class Replay:
         ledger = ledger._replace(bets=ledger.bets[:count])
         books = offered.board.offers["book"][ledger.bets["offer"]]
         return Betting(ledger, offered.board.books["look"][books].astype(np.int64), offered, unpriced)
+
+    def bet_packed(self, offered: Offered, packed: PackedPlan, rule: Rule) -> Betting:
+        """One betting pass through a plan that is already packed."""
+        ledger = packed.follow(self.open(offered.board, len(packed.plan.offer)), rule)
+        return Betting(ledger, packed.plan.decision, offered, [], packed.plan.offer)
 
     def plan(self, forecasted: Forecasted, rule: Rule, offered: Offered) -> Plan:
         """A compiled rule's orders, which all values of its scale share."""

@@ -68,7 +68,7 @@ class Quotes:
 
 def arrange(dataset: Dataset) -> Quotes:
     frame = dataset.quotes
-    names = _distinct(frame["bookmaker"])
+    names = frame["bookmaker"].unique()
     keys = [bookmaker_key(name) for name in names]
     venues = dict(sorted(zip(keys, names, strict=True)))
     if len(venues) > MOST_BOOKMAKERS:
@@ -104,15 +104,10 @@ def arrange(dataset: Dataset) -> Quotes:
         suspect=column("suspect"),
         last_stamp=frozen(microseconds(dataset.matches.select(last_pre_match_stamp()).to_series())),
     )
-    present = {*_distinct(frame["market"])}
+    present = {*frame["market"].unique()}
     most_books = min(int(np.diff(starts).max(initial=0)), 2 * frame["line"].n_unique() + 110)
     markets = tuple(name for name in MARKETS if name in present)
     return Quotes(arrays, venues, markets, ~before, most_books, bool(side.any()))
-
-
-def _distinct(names: pl.Series) -> pl.Series:
-    codes = names.to_physical()
-    return names[:1] if codes.min() == codes.max() else names.unique()
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -18,7 +18,6 @@ from backtester.markets.payoffs import Floats
 from backtester.models.base import Model, as_model
 from backtester.models.forecast import Forecasts
 from backtester.replay.engine import Betting, Forecasted, Replay
-from backtester.replay.offered import Offered
 from backtester.replay.packing import PackedPlan
 from backtester.replay.planned_betting import can_plan
 from backtester.replay.reuse import replay_of
@@ -162,7 +161,7 @@ class Worker:
             offered = replay.offered(forecasted, first)
             if family != ALONE and isinstance(first, Rule) and can_plan(first, offered.board, job.settings):
                 packed = PackedPlan(replay.plan(forecasted, first, offered), offered.board.offers)
-                bet: Callable[[Any], Betting] = partial(_follow_packed, replay, offered, packed)
+                bet: Callable[[Any], Betting] = partial(replay.bet_packed, offered, packed)
             else:
                 bet = partial(replay.bet, forecasted)
             for strategy in chain([first], built):
@@ -177,12 +176,6 @@ class Worker:
         growth = growth_before(betting.ledger, self.job.settings.bankroll, self._times)
         as_shares = compounds(strategy, betting.ledger)
         return _Row(figures, growth, as_shares, has_enough_bets(betting.ledger, as_shares))
-
-
-def _follow_packed(replay: Replay, offered: Offered, packed: PackedPlan, rule: Rule) -> Betting:
-    """Good for a row's figures, which never look a bet up on the board."""
-    ledger = packed.follow(replay.open(offered.board, len(packed.plan.offer)), rule)
-    return Betting(ledger, packed.plan.decision, offered, [])
 
 
 def families(strategies: Iterable[Strategy]) -> Integers:

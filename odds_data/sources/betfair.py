@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 
 from odds_data.files import File
-from odds_data.part import ROW, SOURCE, Authority, Part
+from odds_data.part import ROW, SOURCE, Authority, Part, aside_entry
 from odds_data.reading import Reading
-from odds_data.schema import MARKET_SELECTIONS, MATCHES, OUTCOMES, QUOTES, SET_ASIDE, TIME
+from odds_data.schema import MARKET_SELECTIONS, MATCHES, OUTCOMES, QUOTES, TIME
 from odds_data.sources.betfair_ladders import BACK, TRADED, quotes_of
 from odds_data.sources.betfair_stream import Market, Player, Runner
 from odds_data.sources.records import one_sport, shaped_like
@@ -52,13 +52,13 @@ class Streams:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._player = Player()
-        self._set_aside: list[tuple[Any, ...]] = []
+        self._set_aside: list[pl.DataFrame] = []
         self._name = ""
 
     def add(self, file: File) -> None:
         self._name = self._name or file.name
         for reason, count in self._player.play(file).items():
-            self._set_aside.append((reason, file.name, None, None, f"{count:,} in all"))
+            self._set_aside.append(aside_entry(reason, file.name, None, f"{count:,} in all"))
 
     def part(self) -> Part:
         with shaped_like(self._name, "Betfair"):
@@ -89,7 +89,7 @@ class Streams:
         part = Part(
             matches,
             quotes,
-            set_aside=[pl.DataFrame(self._set_aside, schema=SET_ASIDE, orient="row")],
+            set_aside=self._set_aside,
             authority=Authority.OUTCOMES if matches["outcome"].count() else Authority.PRICES,
             notes=(LAST_TRADED,) if any(ladder.side == TRADED for ladder in ladders) else (),
         )
@@ -115,7 +115,7 @@ class Streams:
 
     def _skip(self, market: Market, reason: str) -> None:
         detail = f"{market.id} {market.first.get('marketType')}"
-        self._set_aside.append((reason, market.source, market.row, None, detail))
+        self._set_aside.append(aside_entry(reason, market.source, market.row, detail))
 
 
 class _Event:
