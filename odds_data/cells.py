@@ -103,11 +103,8 @@ def _written_numbers(table: Table, column: pl.Series, written: pl.Series) -> pl.
 
 
 def counts(table: Table, key: str | None, kind: str = "score") -> pl.Series:
-    whole = table[key].dtype.is_integer()
-    values = table[key] if whole else numbers(table, key, kind)
-    odd = ~values.is_between(0, 1_000_000)
-    if not whole:
-        odd |= values != values.floor()
+    values = numbers(table, key, kind)
+    odd = ~values.is_between(0, 1e6) | (values != values.floor())
     table.reject(odd, key, kind, "It must be a whole number, 0 or more.")
     return (values.set(odd.fill_null(False), None) if odd.any() else values).cast(pl.Int32)
 

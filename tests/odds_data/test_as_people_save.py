@@ -109,3 +109,11 @@ def test_frames_parquet_and_workbooks(write, tmp_path):
     indexed = pd.read_csv(StringIO(OWN), parse_dates=["kickoff"], index_col="kickoff")
     for source in (frame, frame.lazy(), indexed, tmp_path / "mine.parquet", tmp_path / "mine.xlsx"):
         assert content(load(source)) == clean
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt8, pl.Int16, pl.UInt64, pl.Float32])
+def test_scores_may_have_any_type_of_number(dtype):
+    frame = pl.DataFrame(
+        {"kickoff": ["2024-03-13", "2024-03-14"], "home": ["Ayr", "Bury"], "away": ["Bury", "Ayr"]}
+    ).with_columns(home_score=pl.Series([1, None], dtype=dtype), away_score=pl.Series([2, None], dtype=dtype))
+    assert load(frame).matches.select("home_score", "away_score").rows() == [(1, 2), (None, None)]
