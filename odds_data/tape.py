@@ -110,11 +110,21 @@ def _decision_times(dataset: Dataset, bet_at: str | None) -> pl.Series:
 
 
 def _every_quote(dataset: Dataset) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    matches, quotes = dataset.matches, dataset.quotes
-    wanted = pre_match(dataset) & matches["in_scope"][quotes["match"]]
-    moves = quotes[["match", "time"]].filter(wanted).unique()
-    unquoted = matches["in_scope"].to_numpy(writable=True)
-    unquoted[moves["match"].to_numpy()] = False
-    at_kickoff = matches.with_row_index("match")[["match", "kickoff"]].filter(unquoted)
-    decisions = moves.vstack(at_kickoff.rename({"kickoff": "time"})).sort("time", "match")
-    return decisions["match"].to_numpy().astype(np.int64), microseconds(decisions["time"])
+    """A decision whenever a match's quotes change, or at kick-off if it has none."""
+    in_scope, match = dataset.matches["in_scope"].to_numpy(), dataset.quotes["match"].to_numpy()
+    wanted = pre_match(dataset).to_numpy() & in_scope[match]
+    match, time = _without_repeats(match[wanted], microseconds(dataset.quotes["time"])[wanted])
+    unquoted = np.flatnonzero(in_scope & (np.bincount(match, minlength=len(in_scope)) == 0))
+    match = np.append(match, unquoted)
+    time = np.append(time, microseconds(dataset.matches["kickoff"])[unquoted])
+    order = np.lexsort((match, time))
+    return _without_repeats(match[order], time[order])
+
+
+def _without_repeats(
+    match: NDArray[np.int64], time: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The pairs that differ from the one before."""
+    differs = np.ones(len(match), dtype=bool)
+    differs[1:] = (match[1:] != match[:-1]) | (time[1:] != time[:-1])
+    return match[differs], time[differs]

@@ -2,13 +2,14 @@
 
 import io
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from odds_data.files import File
-from odds_data.sources.betfair_ladders import ABSENT, BACK, LAY, NO_LEVEL, TRADED, Ladder, Level, RunnerChange
+from odds_data.sources.betfair_ladders import BACK, HIDDEN, LAY, TRADED, Ladder, RunnerChange
 
 _NOT_PRE_MATCH = "update outside pre-match betting"
 Runner = tuple[float, float]
@@ -48,7 +49,7 @@ class Market:
             (key if isinstance(key, tuple) else (key, 0), ladder)
             for key, book in self.books.items()
             for ladder in book
-            if ladder.log or ladder.top is not NO_LEVEL
+            if ladder.log
         ]
 
     def define(self, definition: Any, time: int) -> None:
@@ -70,19 +71,18 @@ class Market:
             self.suspended = self.suspended or time
         elif self.suspended:
             # Only now is it clear that the suspension was not the start of the match.
-            self.withdraw(self.suspended)
-            self.suspended = None
             for _, ladder in self.ladders():
-                ladder.show(time, ladder.top)
+                ladder.pause(self.suspended, time)
+            self.suspended = None
 
     def withdraw(self, time: float) -> None:
         for _, ladder in self.ladders():
-            ladder.withdraw(time)
+            ladder.show(time)
 
-    def empty(self, time: float | None) -> None:
+    def empty(self, time: float) -> None:
         for _, ladder in self.ladders():
             ladder.empty()
-            ladder.show(time, NO_LEVEL)
+            ladder.show(time)
 
 
 class Player:
@@ -90,71 +90,92 @@ class Player:
 
     def __init__(self) -> None:
         self.markets: dict[str, Market] = {}
-        self._before_the_off: set[str] = set()
+        self._before_the_off: dict[str, Market] = {}
 
     def play(self, file: File) -> Counter[str]:
         """Apply a file's messages to the markets, and count what is passed over."""
-        decode = msgspec.json.Decoder(_Message).decode
-        markets, before_the_off = self.markets, self._before_the_off
-        lines, skipped, row = io.BytesIO(file.utf8), Counter[str](), 0
-        for line in lines:
-            row += 1
+        lines = _Lines(file)
+        messages = map(msgspec.json.Decoder(_Message).decode, lines)
+        while True:
             try:
-                message = decode(line)
-                time: Any = message.pt
-                for change in message.mc or ():
-                    market = markets.get(change.id)
-                    if market and time < market.time:
-                        skipped["update is repeated or out of order"] += 1
-                        continue
-                    if change.definition:
-                        market = market or Market(change.id, change.definition, file.name, row)
-                        self._define(market, change.definition, int(time))
-                    if market is None:
-                        skipped["update for an undefined market"] += 1
-                        continue
-                    market.time = time
-                    if market.off is not None:
-                        skipped[_NOT_PRE_MATCH] += not change.definition
-                        continue
-                    shown_at = None if market.suspended else time
-                    if change.img:
-                        market.empty(shown_at)
-                    for update in change.rc or ():
-                        book = market.books.get((update.id, update.hc) if update.hc else update.id)
-                        if book is None:
-                            skipped["update for an undefined runner"] += 1
-                            continue
-                        if update.atb or update.batb or update.bdatb:
-                            book[0].apply(update, shown_at)
-                        if update.atl or update.batl or update.bdatl:
-                            book[1].apply(update, shown_at)
-                        if update.ltp:
-                            book[2].show(shown_at, Level(update.ltp, ABSENT))
+                self._play(messages, lines)
+                return +lines.skipped
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
-                skipped["unreadable line"] += bool(line.strip())
-            if not before_the_off:
-                passed, blank = _pass_to_next_definition(lines, file.utf8)
-                skipped[_NOT_PRE_MATCH] += passed - blank
-                row += passed
-        return +skipped
+                lines.skipped["unreadable line"] += bool(lines.latest().strip())
 
-    def _define(self, market: Market, definition: Any, time: int) -> None:
-        market.define(definition, time)
-        self.markets[market.id] = market
-        if market.off is None:
-            self._before_the_off.add(market.id)
-        else:
-            self._before_the_off.discard(market.id)
+    def _play(self, messages: Iterator[_Message], lines: "_Lines") -> None:
+        pre_match = self._before_the_off
+        for message in messages:
+            time: Any = message.pt
+            for change in message.mc or ():
+                market = pre_match.get(change.id)
+                if market is None or change.definition or change.img or time < market.time:
+                    market = self._admit(change, time, lines)
+                    if market is None:
+                        continue
+                market.time = time
+                shown_at = HIDDEN if market.suspended else time
+                for update in change.rc or ():
+                    book = market.books.get((update.id, update.hc) if update.hc else update.id)
+                    if book is None:
+                        lines.skipped["update for an undefined runner"] += 1
+                        continue
+                    if update.atb or update.batb or update.bdatb:
+                        book[0].apply(update, shown_at)
+                    if update.atl or update.batl or update.bdatl:
+                        book[1].apply(update, shown_at)
+                    if update.ltp:
+                        book[2].show(shown_at, update.ltp)
+            if not pre_match:
+                lines.pass_to_next_definition()
+
+    def _admit(self, change: _MarketChange, time: float, lines: "_Lines") -> Market | None:
+        """Take in all but a change's prices. Returns its market if those are to be applied."""
+        market = self.markets.get(change.id)
+        if market and time < market.time:
+            lines.skipped["update is repeated or out of order"] += 1
+            return None
+        if change.definition:
+            market = market or Market(change.id, change.definition, lines.name, lines.row())
+            market.define(change.definition, int(time))
+            self.markets[market.id] = market
+        if market is None:
+            lines.skipped["update for an undefined market"] += 1
+            return None
+        market.time = time
+        if market.off is not None:
+            self._before_the_off.pop(market.id, None)
+            lines.skipped[_NOT_PRE_MATCH] += not change.definition
+            return None
+        self._before_the_off[market.id] = market
+        if change.img:
+            market.empty(HIDDEN if market.suspended else time)
+        return market
 
 
-def _pass_to_next_definition(lines: io.BytesIO, text: bytes) -> tuple[int, int]:
-    """In-play prices are never offered, so they need not be parsed. Counts the lines, and the blank ones."""
-    start = lines.tell()
-    found = text.find(b'"marketDefinition"', start)
-    ahead = lines.seek(max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text))
-    if ahead == start:
-        return 0, 0
-    breaks = np.flatnonzero(np.frombuffer(text, np.uint8)[start : ahead - 1] == ord("\n"))
-    lengths = np.diff(breaks, prepend=-1, append=ahead - start - 1)
-    return len(lengths), int(np.count_nonzero(lengths <= len("\r\n")))
+class _Lines(io.BytesIO):
+    """A file's lines, and a count of what is passed over in them."""
+
+    def __init__(self, file: File) -> None:
+        super().__init__(file.utf8)
+        self.name, self._text, self.skipped = file.name, file.utf8, Counter[str]()
+        self._counted = self._breaks = 0
+
+    def latest(self) -> bytes:
+        return self._text[self._text.rfind(b"\n", 0, self.tell() - 1) + 1 : self.tell()]
+
+    def row(self) -> int:
+        """The latest line's number."""
+        self._breaks += self._text.count(b"\n", self._counted, self.tell() - 1)
+        self._counted = self.tell() - 1
+        return self._breaks + 1
+
+    def pass_to_next_definition(self) -> None:
+        """In-play prices are never offered, so they need not be parsed."""
+        text, start = self._text, self.tell()
+        found = text.find(b'"marketDefinition"', start)
+        ahead = self.seek(max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text))
+        if ahead > start:
+            breaks = np.flatnonzero(np.frombuffer(text, np.uint8)[start : ahead - 1] == ord("\n"))
+            lengths = np.diff(breaks, prepend=-1, append=ahead - start - 1)
+            self.skipped[_NOT_PRE_MATCH] += int(np.count_nonzero(lengths > len("\r\n")))
