@@ -59,6 +59,14 @@ def specialise(template: Function, **helpers: Callable[..., Any]) -> Function:
     return cast(Function, Compiled(function, fingerprint, {"_nrt": False}))
 
 
+def awaits_first_use(function: Any) -> bool:
+    """Whether a compiled function has a cache, and is not yet in it."""
+    dispatcher = function.for_python
+    if dispatcher.signatures or not (folder := dispatcher.stats.cache_path):
+        return False
+    return not any(Path(folder).glob(f"*.{function.__qualname__}_{function.fingerprint}*"))
+
+
 class Compiled:
     """A function that is compiled when first called, in one way for Python and another for compiled code."""
 

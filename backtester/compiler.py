@@ -57,6 +57,10 @@ class QuickCompiler(Compiler):  # type: ignore[misc]
             if collecting:
                 gc.enable()
 
+    # CPython maps and unmaps memory whenever a call crosses the end of a block of frames (its issue 142183),
+    # as numba's recursion does 100,000 times a run. A frame this large gets a block with room for its calls.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**16)
+
     def define_pipelines(self) -> list[Any]:
         state, flags = self.state, self.state.flags
         library = _CalleeLibrary if flags.no_cpython_wrapper else _Library if flags.nrt else _LeanLibrary

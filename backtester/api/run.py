@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from backtester.api.subjects import DEFAULT_STRATEGY, forecast_passes, listed, load_for, named_first
 from backtester.evaluation.comparison import Entry, compared
+from backtester.replay.rehearsal import rehearsal
 from backtester.replay.summary import Reporter
 from backtester.result import Backtest, Comparison
 from backtester.settings import Options, Settings, resolve
@@ -64,15 +65,18 @@ def _backtests(
     statistics: Any,
 ) -> list[Backtest]:
     strategies = listed(strategy) or [DEFAULT_STRATEGY]
-    for spec in strategies:
-        as_strategy(spec)  # A slip of the keyboard should not wait for the data and the model.
+    checked = list(map(as_strategy, strategies))  # A slip of the keyboard should not wait for the data.
     dataset = load_for(data, settings, loading)
     entries = []
-    for replay, forecasted in forecast_passes(dataset, settings, loading, listed(model), listed(forecasts)):
-        reporter = Reporter(replay, forecasted)
-        for rule in map(as_strategy, strategies):
-            betting = replay.bet(forecasted, rule)
-            entries.append(Entry(reporter.result(rule, betting), reporter.evidence, rule, betting.ledger))
+    with rehearsal(dataset, settings, checked, statistics is not False) as wait_for_rehearsal:
+        for replay, forecasted in forecast_passes(
+            dataset, settings, loading, listed(model), listed(forecasts)
+        ):
+            reporter = Reporter(replay, forecasted)
+            wait_for_rehearsal()
+            for rule in map(as_strategy, strategies):
+                betting = replay.bet(forecasted, rule)
+                entries.append(Entry(reporter.result(rule, betting), reporter.evidence, rule, betting.ledger))
     if statistics is False:
         return [replace(entry.run, statistics=dict) for entry in entries]
     return compared(entries)

@@ -1,6 +1,6 @@
 """The board: the offers and the market's fair probabilities at each decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -59,11 +59,8 @@ def read_board(
 ) -> Board:
     """Look at each `match` as it stood at its `tick`."""
     arrays = quotes.arrays
-    markets = tuple(MARKETS[code] for code in np.flatnonzero(policy.markets == books.OFFERED))
     if not quotes.venues:
-        nowhere, nothing = np.zeros(len(match), dtype=np.int64), np.empty((0, 3))
-        empty = (np.empty(0, books.BOOK), nothing, nothing, np.empty(0, dtype=np.uint8))
-        return Board(np.empty(0, OFFER), nowhere, nowhere, *empty, markets, False, False)
+        return bare_board(quotes, policy, len(match))
     order, starts = group_by_match(match, np.ones(len(match), dtype=bool), tick, len(arrays.starts) - 1)
     looks = books.Looks(order, starts, tick, np.require(age_from, requirements="W"))
     parts, usual_offers = [], 3 * (1 + quotes.has_lays)
@@ -75,11 +72,17 @@ def read_board(
     if not all(map(_Part.holds, parts, found)):
         parts = found
         out, found = _read(quotes, policy, devig, looks, parts)
-    out = _without_gap(out, looks, parts[0], found)
+    return replace(bare_board(quotes, policy, 0), **_without_gap(out, looks, parts[0], found)._asdict())
+
+
+def bare_board(quotes: Quotes, policy: books.Policy, looks: int) -> Board:
+    """A board on these terms, with nothing on offer."""
+    arrays, nowhere, nothing = quotes.arrays, np.zeros(looks, dtype=np.int64), np.empty((0, 3))
     rates = np.where(np.isnan(policy.rates), policy.usual_rates, policy.rates)[policy.venues != books.UNUSED]
     return Board(
-        **out._asdict(),
-        markets=markets,
+        *(np.empty(0, OFFER), nowhere, nowhere, np.empty(0, books.BOOK), nothing, nothing),
+        marks=np.empty(0, dtype=np.uint8),
+        markets=tuple(MARKETS[code] for code in np.flatnonzero(policy.markets == books.OFFERED)),
         has_sizes=len(arrays.size) > 0,
         has_lays_or_commission=quotes.has_lays or len(arrays.commission) > 0 or bool(rates.any()),
     )
