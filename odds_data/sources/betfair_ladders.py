@@ -1,8 +1,9 @@
 """A runner's ladders of prices on Betfair, and the quotes that their best levels make."""
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import islice
 from struct import Struct
 from typing import Any
 
@@ -70,22 +71,24 @@ class Ladder:
         entries = self.entries
         for level in getattr(update, self.kind or self._follow(update)) or ():
             key = self.sign * level.price if self.sign else -level.number
-            if level.size > 0.0:
-                if key not in entries:
-                    insort(self.keys, key)
-                entries[key] = level
-                if key < self.best:
-                    continue
-            elif entries.pop(key, None):
-                del self.keys[bisect_left(self.keys, key)]
-                if key < self.best:
-                    continue
-                key = self.keys[-1]
-                level = entries[key]
-            else:
-                continue
-            self.best = key
-            self.log += _entry(time, level.price, level.size)
+            entries[key] = level
+            if key >= self.best:
+                if level.size > 0.0:
+                    self.best = key
+                    self.log += _entry(time, level.price, level.size)
+                elif key == self.best:
+                    self._fall_back(time)
+
+    def _fall_back(self, time: float) -> None:
+        """Emptied entries are kept, and Betfair has only 350 prices, so the keys seldom need sorting."""
+        if len(self.keys) < len(self.entries):
+            self.keys += islice(self.entries, len(self.keys), None)
+            self.keys.sort()
+        place = bisect_left(self.keys, self.best) - 1
+        while (level := self.entries[self.keys[place]]).size <= 0.0 and place:
+            place -= 1
+        self.best = self.keys[place]
+        self.log += _entry(time, level.price, level.size)
 
     def _follow(self, update: RunnerChange) -> str:
         """Of the lists that say the same thing, the first to be seen is followed."""
