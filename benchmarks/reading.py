@@ -33,16 +33,17 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def _betfair(bench: Bench, path: Path, kind: str, in_play: bool = False) -> Row:
-    def replay() -> float:
+    def replay() -> backtester.Dataset:
         dataset = backtester.load(path)
         run = backtester.run(
             dataset, "uniform", "always:selection=home,stake=0.01", bet_at="every-quote", statistics=False
         )
         assert run.figures["bets"]
-        backs = dataset.quotes.filter(selection="home", side="back").drop_nulls("price")
-        return backs.sort("time")["price"][-1]
+        return dataset
 
-    ours, close = best_time(replay, repeats=3)
+    ours, dataset = best_time(replay, repeats=3)
+    backs = dataset.quotes.filter(selection="home", side="back").drop_nulls("price")
+    close = backs.sort("time")["price"][-1]
     theirs = bench.peer("flumine_stream", path)
     agree("the closing price", close, theirs["close"], 0)
     updates = path.read_bytes().count(b"\n")

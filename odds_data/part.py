@@ -17,6 +17,7 @@ SOURCE = "_source"
 ROW = "_row"
 INFERRED_SNAPSHOT = "_inferred_snapshot"
 """A column of matches: the snapshot follows from the source's habits, and is not a stated time."""
+_NO_QUOTES = QUOTES.to_frame()[["match", "selection", "price"]]
 
 
 class Authority(IntEnum):
@@ -33,9 +34,7 @@ class Authority(IntEnum):
 class Part:
     matches: pl.DataFrame
     """Such columns of the schema as the source has, with `SOURCE` and `ROW`."""
-    quotes: pl.DataFrame = field(
-        default_factory=lambda: QUOTES.to_frame().select("match", "selection", "price")
-    )
+    quotes: pl.DataFrame = field(default_factory=_NO_QUOTES.clone)
     forecasts: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     set_aside: Sequence[pl.DataFrame] = ()
     authority: Authority = Authority.SCORES

@@ -122,7 +122,8 @@ def conform(frame: pl.DataFrame, schema: pl.Schema, **defaults: pl.Expr) -> pl.D
 
 def distinct(column: pl.Series) -> pl.Series:
     """Its values, once each and without null. Text is quicker to tell apart by its 64-bit hashes."""
-    return column[column.hash().arg_unique()].drop_nulls()
+    values = pl.first()
+    return column.to_frame().select(values.gather(values.hash().arg_unique()).drop_nulls()).to_series()
 
 
 def follow(frame: pl.DataFrame, new_row: NDArray[np.int64]) -> pl.DataFrame:

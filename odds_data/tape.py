@@ -47,7 +47,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def microseconds(times: pl.Series) -> NDArray[np.int64]:
-    return times.to_physical().to_numpy()
+    return times.cast(pl.Int64).to_numpy()
 
 
 def as_slice(rows: NDArray[np.int64]) -> NDArray[np.int64] | slice:

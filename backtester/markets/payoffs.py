@@ -9,7 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backtester.compiled import lean
-from odds_data.schema import AWAY, CORRECT_SCORES, DRAW, HOME, MARKET_SELECTIONS, MARKETS, SELECTIONS, SIDES
+from odds_data.schema import (
+    AWAY,
+    CORRECT_SCORES,
+    DRAW,
+    HOME,
+    MARKET_SELECTIONS,
+    MARKETS,
+    MARKETS_WITH_LINES,
+    SELECTIONS,
+    SIDES,
+)
 
 Floats = NDArray[np.float64]
 Records = NDArray[Any]
@@ -38,6 +48,7 @@ SCORE_MARKETS = (TOTAL, HANDICAP, BOTH_TO_SCORE, CORRECT_SCORE)
 BACK, LAY = SIDES.index("back"), SIDES.index("lay")
 FIRST_SCORE = SELECTIONS.index(CORRECT_SCORES[0])
 
+HAS_LINE = np.isin(MARKETS, MARKETS_WITH_LINES)
 PLACES = np.zeros((len(MARKETS), len(SELECTIONS)), dtype=np.int8)
 """A selection's place in its market's book. Each correct score is a book of its own."""
 for _market, _names in enumerate(MARKET_SELECTIONS.values()):

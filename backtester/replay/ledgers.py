@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.markets.payoffs import Floats, Records
+from backtester.markets.payoffs import HAS_LINE, Floats, Records
 from backtester.replay.account import OPEN, VOID, Ledger
 from odds_data import Dataset
-from odds_data.schema import MARKETS, MARKETS_WITH_LINES, OUTCOMES, SELECTIONS, SIDES, TIME
+from odds_data.schema import MARKETS, OUTCOMES, SELECTIONS, SIDES, TIME
 from odds_data.tape import as_slice
 
 MATCH_COLUMNS = ("match_id", "kickoff", "home", "away", "competition", "season", "stage")
@@ -19,7 +19,7 @@ BET_STATUSES = ("lost", "half-lost", "push", "half-won", "won", "open", "void")
 
 def named(names: Sequence[str], codes: NDArray[Any] | pl.Series) -> pl.Series:
     """Codes as their names."""
-    rows = codes.cast(pl.UInt32) if isinstance(codes, pl.Series) else pl.Series(codes.astype(np.uint32))
+    rows = codes.cast(pl.UInt32) if isinstance(codes, pl.Series) else pl.Series(np.asarray(codes, np.uint32))
     return pl.Series(names, dtype=pl.Enum(names))[rows]
 
 
@@ -34,14 +34,14 @@ def _where(holds: pl.Series, values: pl.Series) -> pl.Series:
 
 def describe_offers(dataset: Dataset, offers: Records) -> dict[str, pl.Series]:
     """The columns that say which bet an offer is, and whose."""
-    market = named(MARKETS, offers["market"])
-    has_line = market.is_in(MARKETS_WITH_LINES)
+    market = offers["market"].astype(np.uint32)
+    has_line = HAS_LINE.take(market)
     line = pl.Series([None], dtype=pl.Float64).new_from_index(0, len(offers))
     if has_line.any():
-        line = numbers(np.where(has_line.to_numpy(), offers["line"].astype(float), np.nan))
+        line = numbers(np.where(has_line, offers["line"].astype(float), np.nan))
     return {
         "bookmaker": dataset.quotes["bookmaker"][pl.Series(offers["quote"].astype(np.uint32))],
-        "market": market,
+        "market": named(MARKETS, market),
         "line": line,
         "selection": named(SELECTIONS, offers["selection"]),
         "side": named(SIDES, offers["side"]),

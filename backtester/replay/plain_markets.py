@@ -8,17 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from backtester.markets.payoffs import Floats
+from backtester.markets.payoffs import HAS_LINE, Floats
 from backtester.models.forecast import Forecast
 from backtester.replay.offered import Offered
 from backtester.replay.quotes import Integers
 from backtester.staking.values import Market, Offer
 from odds_data import Dataset
 from odds_data.events import fixtures_of, made
-from odds_data.schema import MARKETS, MARKETS_WITH_LINES, SELECTIONS, SIDES, TIME
+from odds_data.schema import MARKETS, SELECTIONS, SIDES, TIME
 from odds_data.tape import Tape
 
-_HAS_LINE = np.isin(MARKETS, MARKETS_WITH_LINES)
 _CHUNK = 4096
 """Markets are made this many at a time: enough to spread the cost of a call, few enough to stay in cache."""
 
@@ -53,7 +52,7 @@ def _offers(dataset: Dataset, offered: Offered, rows: Integers) -> Iterator[Offe
         "market": _named(MARKETS, records["market"]),
         "side": _named(SIDES, records["side"]),
         "bookmaker": map(spellings.get, _values(bookmakers.to_physical().to_numpy())),
-        "line": _lines(records["line"], _HAS_LINE[records["market"]]),
+        "line": _lines(records["line"], HAS_LINE[records["market"]]),
         "probability": offered.chances[rows].tolist(),
         "edge": offered.edges[rows].tolist(),
     }

@@ -68,6 +68,7 @@ class Quotes:
 
 def arrange(dataset: Dataset) -> Quotes:
     frame = dataset.quotes
+    physical = frame.select(pl.all().to_physical())
     names = frame["bookmaker"].unique()
     keys = [bookmaker_key(name) for name in names]
     venues = dict(sorted(zip(keys, names, strict=True)))
@@ -78,14 +79,14 @@ def arrange(dataset: Dataset) -> Quotes:
     venue_of[codes] = [number[key] for key in keys]
 
     def column(name: str) -> NDArray[Any]:
-        series = frame[name].to_physical()
+        series = physical[name]
         if series.null_count() == len(series) and series.dtype.is_float():
             return frozen(np.empty(0))  # Read by `value_at`, without the cost of filling it.
         return frozen(series.to_numpy())
 
     before = pre_match(dataset)
     timing, market, side = column("timing"), column("market"), column("side")
-    tick = 2 * microseconds(frame["time"])
+    tick = 2 * column("time")
     tick += timing == CLOSING
     order, starts = group_by_match(column("match"), before.to_numpy(), tick, dataset.matches.height)
     arrays = QuoteArrays(

@@ -124,7 +124,7 @@ class Player:
                         book[0].apply(update, shown_at)
                     if update.atl or update.batl or update.bdatl:
                         book[1].apply(update, shown_at)
-                    if update.ltp:
+                    if update.ltp and not book[0].log:  # Trades count only where there are no offers.
                         book[2].show(shown_at, update.ltp)
             if not pre_match:
                 lines.pass_to_next_definition()
