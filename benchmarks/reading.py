@@ -15,7 +15,7 @@ from benchmarks.inputs import simulated_frame
 from odds_data.downloads import data_folder
 from odds_data.schema import OUTCOMES
 
-UPDATES = 100_000
+UPDATES, COPIES = 100_000, 20
 MATCHES, LOOKS, BOOKMAKERS = 100_000, 17, 2
 MOST_BYTES = 3e9
 
@@ -23,30 +23,32 @@ MOST_BYTES = 3e9
 def rows(bench: Bench) -> Iterator[Row]:
     recorded = data_folder() / "betfair" / "1.200806927"
     if recorded.is_file():
-        yield _betfair(bench, recorded, "a recorded market, 95% of it in play", in_play=True)
+        yield _betfair(bench, [recorded], "a recorded market, 95% of it in play", in_play=True)
+        copies = _copies(recorded, bench.scratch / "markets")
+        yield _betfair(bench, copies, f"{len(copies)} copies of it, as different matches", in_play=True)
         relabelled = _never_in_play(recorded, bench.scratch / recorded.name)
-        yield _betfair(bench, relabelled, "the same market, relabelled as never in play")
-    yield _betfair(bench, _simulated_stream(bench.scratch / "1.1"), "simulated, all of it before the off")
+        yield _betfair(bench, [relabelled], "the same market, relabelled as never in play")
+    yield _betfair(bench, [_simulated_stream(bench.scratch / "1.1")], "simulated, all of it before the off")
     if leagues := sorted((data_folder() / "football-data").glob("[0-9n][0-9e][0-9w]*/*.csv")):
         yield _leagues(leagues)
     yield _many_quotes(bench.scratch / "quotes")
 
 
-def _betfair(bench: Bench, path: Path, kind: str, in_play: bool = False) -> Row:
+def _betfair(bench: Bench, paths: list[Path], kind: str, in_play: bool = False) -> Row:
     def replay() -> backtester.Dataset:
-        dataset = backtester.load(path)
+        dataset = backtester.load(paths)
         run = backtester.run(
             dataset, "uniform", "always:selection=home,stake=0.01", bet_at="every-quote", statistics=False
         )
-        assert run.figures["bets"]
+        assert run.figures["bets"] == len(paths)
         return dataset
 
     ours, dataset = best_time(replay, repeats=3)
     backs = dataset.quotes.filter(selection="home", side="back").drop_nulls("price")
     close = backs.sort("time")["price"][-1]
-    theirs = bench.peer("flumine_stream", path)
+    theirs = bench.peer("flumine_stream", *paths)
     agree("the closing price", close, theirs["close"], 0)
-    updates = path.read_bytes().count(b"\n")
+    updates = sum(path.read_bytes().count(b"\n") for path in paths)
     remark = f"{updates / ours:,.0f} updates/s"
     if in_play:
         remark += (
@@ -61,6 +63,15 @@ def _betfair(bench: Bench, path: Path, kind: str, in_play: bool = False) -> Row:
         10,
         remark,
     )
+
+
+def _copies(recorded: Path, folder: Path) -> list[Path]:
+    """Each has its own market, event and runners."""
+    folder.mkdir()
+    text, paths = recorded.read_text(), [folder / f"{recorded.name}{copy}" for copy in range(COPIES)]
+    for copy, path in enumerate(paths):
+        path.write_text(re.sub(r'"(?:id|eventId)":"?[\d.]+', rf"\g<0>{copy}", text))
+    return paths
 
 
 def _never_in_play(recorded: Path, path: Path) -> Path:

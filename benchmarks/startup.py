@@ -6,6 +6,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.harness import COMMAND, Bench, Process, Row, run_process
+from odds_data.downloads import data_folder
+
+FILES = ("football-data/2324/E0.csv", "betfair/1.200806927")
+"""Short runs with the default model, where compiling counts for most."""
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -20,8 +24,12 @@ def rows(bench: Bench) -> Iterator[Row]:
     work = "`run euro-2020 --model elo`, whole process"
     yield Row(f"{work}, second run", "`import penaltyblog`", second.seconds, theirs.seconds, 1)
     yield Row(f"{work}, first run", "our second run", first.seconds, second.seconds, 1 / 10)
-    for line in (("run", "euro-2020"), ("demo",), ("predict", "international", "--match", "Spain v Italy")):
-        first, second = _cold_and_warm(bench.scratch / line[0], (COMMAND, *line))
+    files = [name for name in FILES if (data_folder() / name).is_file()]
+    predict = ("predict", "international", "--match", "Spain v Italy")
+    for number, line in enumerate(
+        [("run", "euro-2020"), *(("run", name) for name in files), ("demo",), predict]
+    ):
+        first, second = _cold_and_warm(bench.scratch / f"compiled-{number}", (COMMAND, *line))
         yield Row(
             f"`{' '.join(line[:2])}`, first run", "our second run", first.seconds, second.seconds, 1 / 10
         )

@@ -1,6 +1,6 @@
-"""flumine replays a Betfair stream, and reads the first runner's best back price at every update.
+"""flumine replays Betfair streams, and reads the first runner's best back price at every update.
 
-Arguments: the file. Prints the seconds, and the last such price before the off.
+Arguments: the files. Prints the seconds, and the last such price before the off.
 """
 
 import json
@@ -28,7 +28,9 @@ class Watcher(BaseStrategy):
 
 def replay(**listening):
     framework = FlumineSimulation(client=clients.SimulatedClient())
-    watcher = Watcher(stream=BetfairHistoricalStream(sys.argv[1], listener_kwargs=listening))
+    watcher = Watcher(
+        streams=[BetfairHistoricalStream(file, listener_kwargs=listening) for file in sys.argv[1:]]
+    )
     framework.add_strategy(watcher)
     framework.run()
     return watcher.close
