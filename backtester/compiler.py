@@ -11,6 +11,8 @@ from numba.core.compiler import Compiler
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
+from backtester.call_stack import with_stack_room
+
 _WRAPPER = "_ZN7cpython"
 
 
@@ -47,6 +49,7 @@ class _CalleeLibrary(_Library):
 
 
 class QuickCompiler(Compiler):  # type: ignore[misc]
+    @with_stack_room
     def compile_extra(self, function: Any) -> Any:
         """Compiling makes millions of objects that live until it ends, so collecting is wasted on them."""
         collecting = gc.isenabled()
@@ -56,10 +59,6 @@ class QuickCompiler(Compiler):  # type: ignore[misc]
         finally:
             if collecting:
                 gc.enable()
-
-    # CPython maps and unmaps memory whenever a call crosses the end of a block of frames (its issue 142183),
-    # as numba's recursion does 100,000 times a run. A frame this large gets a block with room for its calls.
-    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**16)
 
     def define_pipelines(self) -> list[Any]:
         state, flags = self.state, self.state.flags

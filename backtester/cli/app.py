@@ -9,6 +9,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from backtester.call_stack import with_stack_room
+
 COMMANDS = {
     "demo": "Compare models and strategies on a simulated world. Needs no network.",
     "run": "Replay data with one model and one strategy.",
@@ -38,6 +40,7 @@ class _LazyGroup(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
+@with_stack_room
 def start() -> None:
     """The installed command. Its objects come mostly from imports and compiling, and need no collecting."""
     gc.set_threshold(2_000_000)
