@@ -17,6 +17,7 @@ from backtester.evaluation.selection import growth_before
 from backtester.markets.payoffs import Floats
 from backtester.models.base import Model, as_model
 from backtester.models.forecast import Forecasts
+from backtester.replay.account import Ledger
 from backtester.replay.engine import Betting, Forecasted, Replay
 from backtester.replay.packing import PackedPlan
 from backtester.replay.planned_betting import can_plan
@@ -71,7 +72,8 @@ class Batch(NamedTuple):
     figures: list[dict[str, Any]]
     growth: Floats
     """A row a variant: up to each block's end, and then up to each period's start."""
-    compounds: list[bool]
+    compounds: list[list[bool]]
+    """A row a variant: as it seemed at each period's start, and then at the end."""
     testable: list[bool]
     log_loss: Floats
     """The source's, up to each period's start."""
@@ -80,7 +82,7 @@ class Batch(NamedTuple):
 class _Row(NamedTuple):
     figures: dict[str, Any]
     growth: Floats
-    compounds: bool
+    compounds: list[bool]
     testable: bool
 
 
@@ -175,7 +177,8 @@ class Worker:
             raise InputError(f"{reporter.forecasted.model.spec} with {strategy.spec}: {error}") from None
         growth = growth_before(betting.ledger, self.job.settings.bankroll, self._times)
         as_shares = compounds(strategy, betting.ledger)
-        return _Row(figures, growth, as_shares, has_enough_bets(betting.ledger, as_shares))
+        so_far = _compounds_before(strategy, betting.ledger, self.job.period_starts)
+        return _Row(figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares))
 
 
 def families(strategies: Iterable[Strategy]) -> Integers:
@@ -184,6 +187,16 @@ def families(strategies: Iterable[Strategy]) -> Integers:
     keys = (each.plan_key() if isinstance(each, Rule) else None for each in strategies)
     family = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     return np.where(np.bincount(family)[family] >= _LEAST_FAMILY, family, ALONE)
+
+
+def _compounds_before(strategy: Strategy, ledger: Ledger, times: Integers) -> list[bool]:
+    """Plain Python is judged by its bets, and a choice may rest only on those settled before it."""
+    if isinstance(strategy, Rule):
+        return [compounds(strategy, ledger)] * len(times)
+    settled = np.zeros(len(ledger.latest_bet), dtype=np.int64)
+    settled[ledger.results["match"]] = ledger.results["time"]
+    settled = settled[ledger.offers["match"][ledger.bets["offer"]]]
+    return [compounds(strategy, ledger._replace(bets=ledger.bets[settled < each])) for each in times]
 
 
 def _log_loss_before(replay: Replay, forecasted: Forecasted, times: Integers) -> Floats:

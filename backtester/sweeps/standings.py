@@ -32,14 +32,17 @@ class Standings:
         self.done[rows], self.testable[rows] = True, batch.testable
         self.figures.update(zip(rows.tolist(), batch.figures, strict=True))
         self.growth[rows] = np.diff(by_block, prepend=0.0)
-        self.gains[rows] = list(map(gains_of, by_block, batch.compounds))
+        compounds = np.array(batch.compounds)
+        self.gains[rows] = list(map(gains_of, by_block, compounds[:, -1]))
         scores = by_period
         if self._choose_by == "log-loss":
             scores = np.broadcast_to(-batch.log_loss, by_period.shape)
         elif self._choose_by == "sharpe":
-            scores = _sharpe(
-                self.gains[rows], np.searchsorted(self._job.block_ends, self._job.period_starts, "right")
+            blocks = np.searchsorted(self._job.block_ends, self._job.period_starts, "right")
+            of_returns, of_profits = (
+                _sharpe(np.array([gains_of(row, kind) for row in by_block]), blocks) for kind in (True, False)
             )
+            scores = np.where(compounds[:, :-1], of_returns, of_profits)
         for period, best in enumerate(self._best):
             entries = zip(
                 scores[:, period].tolist(), by_period[:, period].tolist(), (-rows).tolist(), strict=True

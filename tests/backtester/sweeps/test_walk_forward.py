@@ -45,6 +45,19 @@ def test_a_result_that_comes_with_the_decision_does_not_choose():
     assert set(result.walk_forward.bets["selection"]) == {"away"}
 
 
+def with_sides_swapped_from(world, moment):
+    later = pl.col("result_time") >= moment
+    swap = {
+        "home_score": pl.col("away_score"),
+        "away_score": pl.col("home_score"),
+        "outcome": 2 - pl.col("outcome"),
+    }
+    changed = world.matches.with_columns(
+        **{name: pl.when(later).then(new).otherwise(name) for name, new in swap.items()}
+    )
+    return Dataset.build(changed, world.quotes)
+
+
 @pytest.mark.parametrize("choose_by", ["growth", "sharpe", "log-loss"])
 def test_rewriting_later_results_changes_no_earlier_choice_or_bet(choose_by):
     def swept(data):
@@ -55,22 +68,33 @@ def test_rewriting_later_results_changes_no_earlier_choice_or_bet(choose_by):
     world = simulated_world(2, rounds=40)
     usual = swept(world)
     moment = usual.periods["from"][3]
-    later = pl.col("result_time") >= moment
-    swap = {
-        "home_score": pl.col("away_score"),
-        "away_score": pl.col("home_score"),
-        "outcome": 2 - pl.col("outcome"),
-    }
-    changed = world.matches.with_columns(
-        **{name: pl.when(later).then(new).otherwise(name) for name, new in swap.items()}
-    )
-    other = swept(Dataset.build(changed, world.quotes))
+    other = swept(with_sides_swapped_from(world, moment))
     chosen, bets = ["from", "model", "strategy"], ["match_id", "selection", "stake"]
     assert_frame_equal(*(each.periods[:4, chosen] for each in (usual, other)))
     assert_frame_equal(
         *(each.walk_forward.bets.filter(pl.col("placed") <= moment)[bets] for each in (usual, other))
     )
     assert not usual.periods[chosen].equals(other.periods[chosen])
+
+
+@pytest.mark.parametrize("seed", [8, 13])
+def test_later_stakes_do_not_say_how_earlier_gains_are_measured(seed):
+    class Root(Strategy):
+        """Halfway between a flat stake and a share of the bankroll."""
+
+        selection: str
+
+        def stakes(self, market, account):
+            return {self.selection: 0.4 * account.bankroll**0.5}
+
+    def periods(data):
+        strategies = [Root(selection=name) for name in ("home", "draw", "away")]
+        return backtester.sweep(data, "uniform", strategies, choose_by="sharpe", jobs=1).periods
+
+    world = simulated_world(seed, rounds=30)
+    usual = periods(world)
+    other = periods(with_sides_swapped_from(world, usual["from"][3]))
+    assert usual["strategy"][:4].to_list() == other["strategy"][:4].to_list()
 
 
 @pytest.mark.parametrize("strategy", ["kelly", "kelly-slate", Draws()])
