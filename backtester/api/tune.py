@@ -121,7 +121,9 @@ def tune(
         idle += [label + name for name in spans if name not in values]
         members[label], spent = member.with_parameters(**values), spent + count
     tuned = members[""] if "" in members else untuned.with_parameters(models=list(members.values()))
-    last_seen = max(until, settings.tuned_until or until)
+    earlier = untuned.start(dataset.sport, dataset.domain).tuned_until()
+    last_seen = max(filter(None, (until, settings.tuned_until, earlier)))
+    tuned = _dated(tuned, last_seen)
     summary: dict[str, Any] = {
         "data": dataset.name,
         "simulated": dataset.simulated,
@@ -136,7 +138,7 @@ def tune(
         later = _unbet_replay(dataset, settings, start=until + timedelta(days=1))
         summary["later"] = _judge(later, untuned, tuned)
     summary["notes"] = _notes(summary, idle)
-    return Tuning(_dated(tuned, last_seen), summary, _config(summary, settings))
+    return Tuning(tuned, summary, _config(summary, settings))
 
 
 def _unbet_replay(dataset: Dataset, settings: Settings, **period: date) -> Replay:

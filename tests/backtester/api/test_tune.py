@@ -157,3 +157,11 @@ def test_the_close_is_not_read(monkeypatch):
     monkeypatch.setattr(prices, "read_close", lambda *arguments: read.append(arguments))
     summary = backtester.tune(simulated_world(rounds=20), "elo", replays=2).summary
     assert summary["later"]["tuned"]["market_log_loss"] > 0 and not read
+
+
+def test_tuning_again_keeps_the_date_of_the_first_tuning(world):
+    first = backtester.tune(world, "elo", until="2034-06-30", parameters="k", replays=1)
+    again = backtester.tune(world, first.model, until="2032-06-30", parameters="home", replays=1)
+    assert tomllib.loads(again.config)["tuned_until"] == date(2034, 6, 30)
+    assert backtester.run(world, again.model, "flat").figures["tuned_until"] == "2034-06-30"
+    assert again.summary["later"]["tuned"]["tuned_until"] == "2034-06-30"
