@@ -199,7 +199,7 @@ def _judge(replay: Replay, untuned: Model, tuned: Model) -> dict[str, Any]:
 def _notes(summary: dict[str, Any], idle: list[str]) -> list[str]:
     notes, found, later = [], summary["parameters"], summary["later"]
     if idle:
-        notes.append(f"Left alone, having no effect on this data: {', '.join(idle)}.")
+        notes.append(f"Left alone, since a small change has no effect on this data: {', '.join(idle)}.")
     if edge := [name for name, each in found.items() if each["tuned"] in (each["low"], each["high"])]:
         notes.append(
             f"At the end of its range: {', '.join(edge)}. To widen it, give --parameter name=low..high."

@@ -154,21 +154,27 @@ def search(
     replays: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[dict[str, Any], int]:
-    """The best values found and the replays spent. A parameter with no effect on this data is left out."""
+    """The best values found and the replays spent.
+
+    A parameter is left out if it starts within its range, and a small change to it has no effect.
+    """
     if not ranges:
         return {}, 0
     trials = _Trials(replay, model, replays, progress)
     usual = {name: getattr(trials.started, name) for name in ranges}
-    if not all(
-        isinstance(usual[name], int | float) and low <= usual[name] <= high
+    outside = {
+        name
         for name, (low, high, _) in ranges.items()
-    ):
-        trials.best_loss = math.inf  # The starting values lie outside the ranges, so they may not win.
+        if not (isinstance(usual[name], int | float) and low <= usual[name] <= high)
+    }
+    if outside:
+        trials.best_loss = math.inf  # The starting values may not win.
     idle: set[str] = set()
     with suppress(_SpentError):
         _descend(
             trials, ranges, {name: span.value(span.place(usual[name])) for name, span in ranges.items()}, idle
         )
+    idle -= outside
     return {name: value for name, value in (usual | trials.best).items() if name not in idle}, trials.count
 
 

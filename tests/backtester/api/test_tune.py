@@ -45,7 +45,7 @@ def test_the_best_constant_forecast_is_the_frequencies(world):
     assert tuning.model.home == pytest.approx(min((outcomes == 0).mean(), 0.45), abs=0.005)
     assert tuning.model.draw == pytest.approx((outcomes == 1).mean(), abs=0.005)
     assert tuning.summary["tuning"]["tuned"]["matches"] == len(outcomes)
-    assert "Left alone, having no effect on this data: unused." in tuning.summary["notes"]
+    assert "Left alone, since a small change has no effect on this data: unused." in tuning.summary["notes"]
 
 
 @pytest.mark.parametrize(
@@ -165,3 +165,14 @@ def test_tuning_again_keeps_the_date_of_the_first_tuning(world):
     assert tomllib.loads(again.config)["tuned_until"] == date(2034, 6, 30)
     assert backtester.run(world, again.model, "flat").figures["tuned_until"] == "2034-06-30"
     assert again.summary["later"]["tuned"]["tuned_until"] == "2034-06-30"
+
+
+def test_a_range_holds_even_where_the_loss_is_flat_in_it(world):
+    class Capped(Constant):
+        def predict(self, fixture):
+            draw = 0.25 if self.unused > 5 else 0.6
+            return self.home, draw, 1 - self.home - draw
+
+    tuning = backtester.tune(world, Capped(), parameters="unused=7..9", **PERIOD)
+    assert 7 <= tuning.model.unused <= 9
+    assert tuning.summary["tuning"]["gain"] > 0
