@@ -17,6 +17,7 @@ from backtester.models.forecast import Forecasts
 from backtester.settings import Day
 from odds_data.errors import InputError, unknown_name
 from odds_data.tape import microseconds
+from odds_data.teams import usual_name
 
 EURO_2016, EURO_2016_HOST = date(2016, 6, 9), "France"
 DAYS_CURRENT = 90
@@ -55,6 +56,8 @@ class SquadRidge(ArrayModel):
         self.first_day = (self.day - date(1970, 1, 1)).days
         self.features = self._scaled_features()
         self.names: list[str] = self.features["team"].to_list()
+        self.spellings: dict[str, str] = {}
+        """The data's name for each team, by the usual one that the squads have."""
         self.pairs: Integers = np.zeros(0, dtype=np.int64)
         """Team × number of teams + opponent, for those that met before the squads' date."""
         self.meetings: Floats = np.zeros((0, 3))
@@ -62,7 +65,8 @@ class SquadRidge(ArrayModel):
 
     def replay(self, feed: Feed) -> Forecasts:
         number = {name: place for place, name in enumerate(self.names)}
-        places = np.array([number.get(name, -1) for name in feed.teams], dtype=int)
+        self.spellings = {usual_name(name): name for name in feed.teams}
+        places = np.array([number.get(usual_name(name), -1) for name in feed.teams], dtype=int)
         self._count_meetings(feed, places)
         home, away = places[feed.fixtures.home], places[feed.fixtures.away]
         age = feed.fixture_times / MICROSECONDS_A_DAY - self.first_day
@@ -76,7 +80,8 @@ class SquadRidge(ArrayModel):
     def ratings(self, day: float) -> pl.DataFrame:
         if not 0 <= day - self.first_day <= DAYS_CURRENT:
             raise self._no_squads()
-        return self.features.select("team", pl.Series("rating", self._fit()[0]), pl.exclude("team"))
+        team = pl.col("team").replace(self.spellings)
+        return self.features.select(team, pl.Series("rating", self._fit()[0]), pl.exclude("team"))
 
     def _no_squads(self) -> InputError:
         held = f"{self.squads}, which stand" if self.squads else "Euro 2016, which stand"
@@ -104,7 +109,7 @@ class SquadRidge(ArrayModel):
             table = table.with_columns(
                 pl.Series(key, values, nan_to_null=True) for key, values in latest.items()
             )
-        host = self.host or (None if self.squads else EURO_2016_HOST)
+        host = usual_name(self.host) if self.host else None if self.squads else EURO_2016_HOST
         if host and host not in names:
             raise unknown_name("host", host, names)
         each = pl.exclude("team").cast(pl.Float64)

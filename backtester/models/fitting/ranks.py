@@ -16,6 +16,7 @@ from backtester.models.feed import MICROSECONDS_A_DAY, Feed, Fixtures, Floats, I
 from odds_data import InputError
 from odds_data.schema import FEATURE
 from odds_data.tape import microseconds
+from odds_data.teams import usual_name
 
 UNRANKED = 200.0
 COLUMNS = ("home_rank", "away_rank")
@@ -50,6 +51,8 @@ class Releases:
 
     def look_up(self, teams: list[str], team: NDArray[np.integer], day: Any, column: str = "rank") -> Floats:
         """For each team, by its place in `teams`, its value in the last release by its day; else NaN."""
+        usual, places = np.unique([usual_name(name) for name in teams], return_inverse=True)
+        teams, team = usual.tolist(), places[team]  # As the releases spell them.
         listed = self.frame.filter(pl.col("team").is_in(teams))
 
         def key(team: NDArray[np.integer], day: Any) -> Integers:
@@ -99,7 +102,8 @@ class RankReader:
 
     def _from_releases(self, feed: Feed) -> Ranks:
         releases = self.releases = self.releases or Releases(self.file)
-        if self.file and self.teams[2:] and not releases.frame["team"].is_in(self.teams).any():
+        usual = list(map(usual_name, self.teams))
+        if self.file and self.teams[2:] and not releases.frame["team"].is_in(usual).any():
             raise InputError(
                 f"{self.file}: ranks none of the data's teams, such as {self.teams[0]}. Check the spelling."
             )

@@ -105,6 +105,25 @@ def test_a_ranking_counts_only_once_published(daily, tmp_path):
     )  # A has dropped out, to 200.
 
 
+@pytest.mark.parametrize("spelling", ["Manchester United", "Man United"])
+def test_a_team_is_ranked_under_any_of_its_known_names(daily, tmp_path, spelling):
+    file = tmp_path / "ranks.csv"
+    file.write_text(f"date,team,rank\n2019-12-01,{spelling},5\n2019-12-01,B,20\n")
+    spec = f"fifa-rank:rankings={file},slope=1,power=0,home=0,draw=0"
+    result = backtester.run(daily([("Manchester United", "B", 1, 0), ("Manchester United", "C", 1, 0)]), spec)
+    assert result.forecasts["p_home"].to_list() == pytest.approx([20 / 25, 200 / 205])
+
+
+def test_a_squad_is_found_under_any_of_its_known_names(daily, tmp_path):
+    def rated(team):
+        file = tmp_path / "squads.csv"
+        file.write_text(f"team,club,caps\n{team},X,30\nB,X,10\n")
+        data, spec = daily([(team, "B", 1, 0)] * 4), f"squad-ridge:squads={file},as_of=2020-01-04,host={team}"
+        return backtester.run(data, spec).forecasts["p_home"][0], backtester.ratings(data, spec)["team"][0]
+
+    assert rated("USA") == (pytest.approx(rated("A")[0]), "USA")
+
+
 @pytest.mark.parametrize(
     ("name", "cure"),
     [
