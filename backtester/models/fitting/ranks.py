@@ -46,6 +46,10 @@ class Releases:
         from odds_data.catalogue import RANKINGS, catalogue_file
 
         frame = odds_data.load_rankings(file) if file else _fifa_rankings(catalogue_file(RANKINGS))
+        if len(zeros := frame.filter(rank=0)):
+            raise InputError(
+                f"{file}: {zeros['team'][0]} has rank 0. Count from 1, and leave out a team with no rank."
+            )
         self.frame = frame.with_columns(day=pl.Series(microseconds(frame["time"]) / MICROSECONDS_A_DAY))
         self.days = self.frame["day"].unique().sort().to_numpy()
 

@@ -114,6 +114,13 @@ def test_a_team_is_ranked_under_any_of_its_known_names(daily, tmp_path, spelling
     assert result.forecasts["p_home"].to_list() == pytest.approx([20 / 25, 200 / 205])
 
 
+def test_a_rank_of_0_is_refused(daily, tmp_path):
+    file = tmp_path / "ranks.csv"
+    file.write_text("date,team,rank\n2019-12-01,A,0\n2019-12-01,B,1\n")
+    with pytest.raises(InputError, match="A has rank 0"):
+        backtester.run(daily(THREE), f"fifa-rank:rankings={file}")
+
+
 def test_a_squad_is_found_under_any_of_its_known_names(daily, tmp_path):
     def rated(team):
         file = tmp_path / "squads.csv"
