@@ -168,9 +168,14 @@ def _as_models(value: Any) -> tuple[Model, ...]:
     return tuple(map(as_model, specs.split(value, "+") if isinstance(value, str) else value))
 
 
-OneModel = Annotated[
-    Model, BeforeValidator(lambda value: _as_models(value if isinstance(value, str) else [value])[0])
-]
+def _as_one_model(value: Any) -> Model:
+    models = _as_models(value if isinstance(value, str) else [value])
+    if len(models) != 1:
+        raise ValueError("name exactly one model. To pool several, use stack or ensemble")
+    return models[0]
+
+
+OneModel = Annotated[Model, BeforeValidator(_as_one_model)]
 """A parameter that is a model: `model=elo`, `model=(elo:k=20,home=60)`, or an object."""
 Models = Annotated[tuple[Model, ...], BeforeValidator(_as_models)]
 """A parameter that lists models: `models=elo+(poisson:ridge=1)`, or objects."""

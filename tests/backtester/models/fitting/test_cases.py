@@ -106,3 +106,9 @@ def test_an_ensemble_rates_by_its_members(daily, after):
 def test_an_ensemble_needs_a_weight_for_each_member(spec):
     with pytest.raises(InputError, match="one number for each"):
         as_model(f"ensemble:{spec}")
+
+
+@pytest.mark.parametrize("models", ["elo+poisson", ""])
+def test_a_blend_takes_exactly_one_model(models):
+    with pytest.raises(InputError, match="name exactly one model"):
+        as_model(f"market-blend:model={models}")
