@@ -14,6 +14,8 @@ from backtester.models.feed import Feed, Floats
 from backtester.models.forecast import Forecasts
 
 _OUTCOME_OF_SCORE = 1 - np.sign(np.subtract.outer(np.arange(GRID_SIZE), np.arange(GRID_SIZE)))
+_LEAST_GRID_WEIGHT = 1e-30
+"""So a member of weight 0 has its grid used only where no other has one."""
 
 
 def _as_list(value: Any) -> Any:
@@ -60,18 +62,19 @@ class Ensemble(ArrayModel):
         if all(grids is None for grids in own_grids):
             return Forecasts(probabilities)
         # The members with grids say how an outcome splits into scores; all of them say how likely it is.
-        grids = self._mean(own_grids)
+        grids = self._mean(own_grids, _LEAST_GRID_WEIGHT)
         for outcome in range(3):
             cells = outcome == _OUTCOME_OF_SCORE
             mass = np.maximum(grids[:, cells].sum(axis=1), np.finfo(float).tiny)
             grids[:, cells] *= (probabilities[:, outcome] / mass)[:, None]
         return Forecasts(probabilities, grids)
 
-    def _mean(self, answers: list[Any]) -> Floats:
+    def _mean(self, answers: list[Any], least_weight: float = 0.0) -> Floats:
         """The weighted mean, fixture by fixture, of the members that answered."""
         total: Any = 0.0
         weight: Any = 0.0
-        for answer, share in zip(answers, self.weights or [1.0] * len(answers), strict=True):
+        shares = [max(share, least_weight) for share in self.weights or [1.0] * len(answers)]
+        for answer, share in zip(answers, shares, strict=True):
             if answer is not None:
                 total, weight = total + share * np.nan_to_num(answer), weight + share * ~np.isnan(answer)
         with np.errstate(invalid="ignore"):

@@ -96,6 +96,16 @@ def test_an_ensemble_is_the_weighted_mean_of_the_members_that_answer(league, aft
     )
 
 
+def test_a_member_of_no_weight_still_splits_outcomes_into_scores(league, after):
+    elo, goals, both = (
+        after(model, league, [("Sim 1", "Sim 2")])[1]
+        for model in ("elo", "poisson", "ensemble:models=elo+poisson,weights=1+0")
+    )
+    assert both.probabilities == pytest.approx(elo.probabilities)
+    draws = np.diag(goals.grids[0]) * elo.probabilities[0, 1] / goals.probabilities[0, 1]
+    assert np.diag(both.grids[0]) == pytest.approx(draws)
+
+
 def test_an_ensemble_rates_by_its_members(daily, after):
     table = after("ensemble:models=elo+uniform+poisson", daily(ROUTED), [("A", "B")])[0].ratings(0)
     assert table.columns == ["team", "rating", "1. elo", "3. poisson"]
