@@ -16,6 +16,7 @@ import cloudpickle
 import polars as pl
 from platformdirs import user_cache_path
 
+from backtester.plugin import Plugin
 from backtester.reporting.terminal import show
 from backtester.sweeps.job import Batch, Job
 from backtester.sweeps.plugin_files import named_files, specs_of
@@ -82,8 +83,10 @@ def _facts(job: Job) -> Iterator[object]:
     plugins = specs_of(job)
     code, values = {*map(Path, named_files(plugins))}, set()
     for plugin in plugins:
+        spec = plugin.spec if isinstance(plugin, Plugin) else plugin
+        if isinstance(spec, str):
+            values.update(re.findall(r"=([^=,()]+)", spec))
         if isinstance(plugin, str):
-            values.update(re.findall(r"=([^=,()]+)", plugin))
             yield plugin
             continue
         try:

@@ -14,6 +14,7 @@ import pytest
 
 import backtester
 from backtester import InputError, Strategy
+from backtester.models.fifa_rank import FifaRank
 from backtester.sweeps import job, pools, runner
 from odds_data.simulated import simulated_world
 from tests.commands import command
@@ -213,6 +214,23 @@ def test_only_the_same_sweep_is_resumed(change, notes, monkeypatch):
         assert "KeyError" in command(f"{ARGUMENTS} --jobs 1").errors
     done = command(f"{ARGUMENTS} --jobs 1 {change if change.startswith('--') else ''}")
     assert done.status == 0 and ("Resuming with 3 of 22" in done.errors) == (change == "nothing")
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_an_objects_file_is_part_of_the_sweep(changed, tmp_path, monkeypatch, capsys):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    file, world = tmp_path / "ranks.csv", simulated_world(rounds=4)
+    file.write_text("date,team,rank\n2020-01-01,Sim 01,1\n")
+    model = FifaRank(rankings=file)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(runner.Standings, "add", interrupted)
+        backtester.sweep(world, model, "flat", jobs=1)
+    if changed:
+        file.write_text("date,team,rank\n2020-01-01,Sim 01,150\n")
+    backtester.sweep(world, model, "flat", jobs=1)
+    assert ("Resuming" in capsys.readouterr().err) != changed
 
 
 def test_only_abandoned_checkpoints_are_pruned(checkpoints, tmp_path):
