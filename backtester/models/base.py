@@ -1,6 +1,6 @@
 """The model interface: `predict` and `update` for plain Python, `replay` over arrays for speed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -165,11 +165,15 @@ def as_model(spec: Any) -> Model:
 
 
 def _as_models(value: Any) -> tuple[Model, ...]:
-    return tuple(map(as_model, specs.split(value, "+") if isinstance(value, str) else value))
+    if isinstance(value, str):
+        value = specs.split(value, "+")
+    elif isinstance(value, Model) or not isinstance(value, Iterable):
+        value = [value]
+    return tuple(map(as_model, value))
 
 
 def _as_one_model(value: Any) -> Model:
-    models = _as_models(value if isinstance(value, str) else [value])
+    models = _as_models(value)
     if len(models) != 1:
         raise ValueError("name exactly one model. To pool several, use stack or ensemble")
     return models[0]

@@ -117,6 +117,7 @@ def test_replays_are_limited(world):
         ("--model elo --until 2020-01-01", "nothing to tune on"),
         ("--model elo --until soon", "YYYY-MM-DD"),
         ("--model elo --replays 0", "at least 1"),
+        ("--model stack --parameter models=1..2", "is not a model"),
         ("--model elo --out matches.csv", "end its name in .toml"),
     ],
 )
