@@ -47,8 +47,9 @@ _TABLE_FORMATS: tuple[tuple[Callable[[Table], bool], TableReader], ...] = (
     (average_odds.has_prices_only, average_odds.read_prices_only),
 )
 _LARGE_FILE = 1 << 20
-_STREAM_START = re.compile(rb'\s*\{[^\n]{0,400}"(op"\s*:\s*"(mcm|connection|status)|mc)"')
 _JSON_START = re.compile(rb"\s*[\[{]\s*[\[\]{}\"]")
+_TITLE_LINES = rb"(?:(?!%b)[^\n]*+\n){0,30}+" % _JSON_START.pattern
+_STREAM_START = re.compile(_TITLE_LINES + rb'\s*\{[^\n]{0,400}"(op"\s*:\s*"(mcm|connection|status)|mc)"')
 
 
 class Gathering:
@@ -191,14 +192,15 @@ class Gathering:
         ]
 
     def _add_content(self, file: File) -> None:
-        if file.is_workbook or file.is_parquet or not _JSON_START.match(file.utf8):
-            self._add_several(file.name, tables_in(file), self.add_table)
-            return
-        if _STREAM_START.match(file.utf8):
+        is_text = not (file.is_workbook or file.is_parquet)
+        if is_text and _STREAM_START.match(file.utf8):
             from odds_data.sources.betfair import Streams  # Its decoder is of no use to other formats.
 
             self._streams = self._streams or Streams(self.reading)
             self._streams.add(file)
+            return
+        if not (is_text and _JSON_START.match(file.utf8)):
+            self._add_several(file.name, tables_in(file), self.add_table)
             return
         document = file.json()
         if odds_api.recognises(document):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from odds_data import InputError, load
 from odds_data.files import File
-from tests.odds_data.samples import LEAGUE, LONG, NFL, OWN, TENNIS, content, utc
+from tests.odds_data.samples import BETFAIR, LEAGUE, LONG, NFL, OWN, TENNIS, content, reasons, utc
 
 
 def in_header(change):
@@ -117,3 +117,10 @@ def test_scores_may_have_any_type_of_number(dtype):
         {"kickoff": ["2024-03-13", "2024-03-14"], "home": ["Ayr", "Bury"], "away": ["Bury", "Ayr"]}
     ).with_columns(home_score=pl.Series([1, None], dtype=dtype), away_score=pl.Series([2, None], dtype=dtype))
     assert load(frame).matches.select("home_score", "away_score").rows() == [(1, 2), (None, None)]
+
+
+@pytest.mark.parametrize("above", ["Ayr v Bury\n", '# "Match odds", 11 June\r\n\r\n', '0,"mc":[]}\n'])
+def test_a_line_above_a_betfair_stream_is_counted_and_passed_over(write, above):
+    clean, titled = load(write("clean", BETFAIR)), load(write("titled", above + BETFAIR))
+    assert content(titled) == content(clean)
+    assert reasons(titled) == reasons(clean) | {"unreadable line": 1}
