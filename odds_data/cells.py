@@ -60,15 +60,16 @@ def seasons(table: Table, key: str | None) -> pl.Series:
 
 
 def identifiers(table: Table, key: str | None) -> pl.Series:
-    """Text that is all but unique. A spreadsheet's 7.0 is 7."""
+    """Text that is all but unique. A spreadsheet's 7.0 and a database's 7.00 are 7."""
     text = as_text(table, key)
     if table[key].dtype.is_float():
         return text.str.strip_suffix(".0").replace("NaN", None)
     if table[key].dtype.is_integer():
         return text
     text = text.str.strip_chars()
-    if text.str.ends_with(".0").any():
-        text = text.str.replace(r"^(\d+)\.0$", "$1")
+    # Longer scales are a whole column's, so its head shows them.
+    if text.str.ends_with(".0").any() or text.head(100).str.contains(".00", literal=True).any():
+        text = text.str.replace(r"^(\d+)\.0+$", "$1")
     return text.replace("", None) if (text == "").any() else text
 
 

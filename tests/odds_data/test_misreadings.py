@@ -1,5 +1,8 @@
 """Tables that a reader could take for something else without any error."""
 
+from decimal import Decimal
+
+import polars as pl
 import pytest
 
 from odds_data import InputError, load, read_forecasts
@@ -195,3 +198,10 @@ def test_the_best_price_beside_bookmakers_is_no_bookmaker(write):
     titles = ",".join(f"{book}_{side}_odds" for book in ("b365", "best") for side in ("home", "draw", "away"))
     quotes = load(write("best.csv", f"{HEADER},{titles}\n{MATCH},1,1,2,3.3,3.8,2.1,3.5,4\n")).quotes
     assert quotes.filter(price=2.1)["bookmaker"].item() == "Max"
+
+
+@pytest.mark.parametrize("ids", [[Decimal("1.00"), Decimal("100.00")], ["1.00", "100"], ["1.0", "100.000"]])
+def test_a_whole_id_with_decimal_places_is_that_id(write, ids):
+    matches = write("matches.csv", f"{MATCHES}100,2024-03-09 15:00,Bury,Ayr,0,0\n")
+    odds = pl.DataFrame({"match_id": ids, "selection": "home", "price": [2.0, 3.0]})
+    assert quoted(load(matches, odds), "match", "price") == [(0, 2), (1, 3)]
