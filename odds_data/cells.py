@@ -1,6 +1,7 @@
 """Columns of a table as names, numbers, flags and words from a list."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 from unicodedata import normalize
@@ -12,8 +13,9 @@ from odds_data.schema import distinct
 from odds_data.table import Table, header_key
 
 BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nat")
+_NEGATIVE = re.compile(r"\s*[-−–]\d")
 _FLAGS = dict.fromkeys(
-    ("true", "t", "yes", "y", "1", "1.0", "neutral", "wahr", "vrai"), True
+    ("true", "t", "yes", "y", "1", "1.0", "-1", "neutral", "wahr", "vrai"), True
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "home", "falsch", "faux"), False)
 
 
@@ -117,7 +119,9 @@ def words(
     text = as_text(table, key)
 
     def look_up(values: pl.Series) -> pl.Series:
-        return pl.Series([meanings.get(header_key(value)) for value in values], dtype=dtype)
+        # A key has no punctuation, but a result of -1 is not a result of 1.
+        keys = (("-" if _NEGATIVE.match(value) else "") + header_key(value) for value in values)
+        return pl.Series([meanings.get(word) for word in keys], dtype=dtype)
 
     found = by_value(text, look_up)
     if kind and found.null_count() > text.null_count():

@@ -205,3 +205,18 @@ def test_a_whole_id_with_decimal_places_is_that_id(write, ids):
     matches = write("matches.csv", f"{MATCHES}100,2024-03-09 15:00,Bury,Ayr,0,0\n")
     odds = pl.DataFrame({"match_id": ids, "selection": "home", "price": [2.0, 3.0]})
     assert quoted(load(matches, odds), "match", "price") == [(0, 2), (1, 3)]
+
+
+@pytest.mark.parametrize("written", ["-1", "\u22121", "-2"])
+def test_a_negative_result_is_not_read_without_its_sign(write, written):
+    with pytest.raises(InputError, match=f"row 3, column 'result': '{written}' is not a valid outcome"):
+        load(write("mine.csv", f"date,home,away,result\n2024-03-02,A,B,1\n2024-03-09,A,B,{written}"))
+
+
+def test_a_negative_selection_is_not_the_home_side(with_odds):
+    with pytest.raises(InputError, match="'-1' is not a valid selection"):
+        with_odds("match_id,selection,price\n1,-1,3.9")
+
+
+def test_a_database_writes_true_as_minus_one(write):
+    assert load(write("mine.csv", f"{HEADER},neutral\n{MATCH},1,0,-1")).matches["neutral"].item()
