@@ -24,6 +24,7 @@ _CLOCK = (
     r"(?:(?<half>[ap])\.?m\.?)? *"
     r"(?<utc>z|utc|gmt)? *(?:(?<sign>[+-])(?<hours>\d\d?)(?::?(?<minutes>\d\d))?)?$"
 )
+_DIGITS_ONLY = r"^\s*((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})\s*$"
 _ISO_FORMATS = {
     19: ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"),
     16: ("%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"),
@@ -188,6 +189,9 @@ def _may_be_year_first(values: pl.Series) -> bool:
 def _parse_dates(text: pl.Series, order: str | None) -> pl.DataFrame:
     """Each text as a day read day-first and month-first, a time of day and an offset."""
     plain = pl.col("text").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '")
+    # 202403021500 is also a day of 1976 in milliseconds, so the rest of the column decides.
+    if text.str.contains(_DIGITS_ONLY).sum() * 2 > len(text):
+        plain = plain.str.replace(_DIGITS_ONLY, "$1 $2")
     plain = plain.str.replace(r"^((?:18|19|20)\d\d)(\d\d)(\d\d)($|[t ])", "$1-$2-$3$4")
     frame = (
         text.rename("text")

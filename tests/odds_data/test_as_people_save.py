@@ -77,6 +77,8 @@ def test_names_that_are_nothing_like_prose_are_decoded(names, encoding):
         "%B %d, %Y %H:%M",
         "%Y-%m-%dT%H:%M:%S.000Z",
         "%Y%m%dT%H%M",
+        "%Y%m%d%H%M",
+        "%Y%m%d%H%M%S",
     ],
 )
 def test_dates_in_other_spellings(write, spelling):
@@ -124,3 +126,9 @@ def test_a_line_above_a_betfair_stream_is_counted_and_passed_over(write, above):
     clean, titled = load(write("clean", BETFAIR)), load(write("titled", above + BETFAIR))
     assert content(titled) == content(clean)
     assert reasons(titled) == reasons(clean) | {"unreadable line": 1}
+
+
+def test_milliseconds_that_look_like_a_date_by_chance_stay_milliseconds():
+    days = [utc("1976-01-15"), utc("1990-06-08"), utc("2024-03-02")]
+    frame = pl.DataFrame({"date": [int(day.timestamp() * 1000) for day in days], "home": "A", "away": "B"})
+    assert load(frame).matches["kickoff"].to_list() == days
