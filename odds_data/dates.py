@@ -76,7 +76,7 @@ def stamps(
     """When facts became known. One with only a date is not known until that day is over."""
     end_of_day = pl.col("local") + (timedelta(days=1) - JUST_BEFORE)
     frame = _parsed(table, key, order, None)
-    if table.from_workbook and _all_midnight(frame):
+    if (table.from_workbook or table[key].dtype == pl.Datetime) and _all_midnight(frame):
         frame = frame.with_columns(timed=False)
     if clock_key is not None:
         frame = _with_clock(frame, table, clock_key)

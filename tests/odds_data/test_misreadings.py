@@ -1,5 +1,6 @@
 """Tables that a reader could take for something else without any error."""
 
+from datetime import datetime
 from decimal import Decimal
 
 import polars as pl
@@ -220,3 +221,13 @@ def test_a_negative_selection_is_not_the_home_side(with_odds):
 
 def test_a_database_writes_true_as_minus_one(write):
     assert load(write("mine.csv", f"{HEADER},neutral\n{MATCH},1,0,-1")).matches["neutral"].item()
+
+
+@pytest.mark.parametrize(("zone", "known"), [(None, "2024-03-02 23:59:59"), ("UTC", "2024-03-02")])
+def test_dates_that_a_frame_holds_as_midnight_are_known_when_the_day_is_over(write, zone, known):
+    time = pl.Series([datetime(2024, 3, 2)]).dt.replace_time_zone(zone)
+    rows = pl.DataFrame({"match_id": 1, "time": time})
+    matches = write("matches.csv", MATCHES)
+    odds = load(matches, rows.with_columns(selection=pl.lit("home"), price=9.0))
+    forecasts, _, _ = read_forecasts(rows.with_columns(p_home=0.1, p_draw=0.8, p_away=0.1), load(matches))
+    assert odds.quotes["time"].item() == forecasts["time"].item() == utc(known)
