@@ -12,6 +12,7 @@ import polars as pl
 
 from odds_data.errors import InputError, UnrecognisedError
 from odds_data.files import MAX_EXPANSION, File, damage_reported, unpacked
+from odds_data.part import ROW, SOURCE
 from odds_data.table import Table, header_key
 
 MAX_COLUMNS = 5000
@@ -56,7 +57,10 @@ def table_of_frame(frame: Any, name: str) -> Table:
         frame = frame.collect()
     elif not isinstance(frame, pl.DataFrame):
         frame = _from_pandas(frame, name)
-    return Table.of(name, frame, frame.columns)
+    table = Table.of(name, frame, frame.columns)
+    if all(dtype == pl.String for dtype in frame.dtypes[1:]):  # A header among the rows makes them text.
+        _refuse_other_headers(table)
+    return table
 
 
 def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
@@ -126,10 +130,10 @@ def _delimited(file: File) -> Table:
         extra_columns="ignore",
         raise_if_empty=False,
     )
-    first = header[0].strip().encode()
-    if first and text.find(first, text.find(first) + 1) > 0:
-        _refuse_other_headers(file, frame, header, position + 2)
     table = Table.of(file.name, frame, header, first_row=position + 2)
+    first = next(filter(None, table.titles.values()), "").encode()
+    if text.find(first, text.find(first) + 1) > 0:
+        _refuse_other_headers(table)
     table.decimal_comma = separator == ";"
     table.overflow = f"#{len(header) - 1}"
 
@@ -145,14 +149,22 @@ def _delimited(file: File) -> Table:
     return table
 
 
-def _refuse_other_headers(file: File, frame: pl.DataFrame, header: list[str], first_row: int) -> None:
+def _refuse_other_headers(table: Table) -> None:
     """Files that were pasted end to end can be read only if their columns are in the same order."""
-    for at in frame.to_series().str.ends_with(header[0].strip()).arg_true()[:_MOST_HEADERS]:
-        ours, theirs = ([header_key(cell or "") for cell in row] for row in (header, frame.row(at)))
+    frame = table.frame.drop(SOURCE, ROW)
+    first = next(
+        (key for key, title in table.titles.items() if title and frame[key].dtype == pl.String), None
+    )
+    if first is None:
+        return
+    ours = [header_key(title) for title in table.titles.values()]
+    for at in frame[first].str.ends_with(table.titles[first]).arg_true()[:_MOST_HEADERS]:
+        theirs = [header_key(cell) if isinstance(cell, str) else "" for cell in frame.row(at)]
         is_header = len({*ours} & {*theirs} - {""}) > 2
-        if is_header and any(one and other and one != other for one, other in zip(ours, theirs, strict=True)):
+        differs = any(other and one != other for one, other in zip(ours, theirs, strict=True))
+        if is_header and differs:
             raise InputError(
-                f"{file.name}, row {first_row + at}: a second header has other columns than the first. "
+                f"{table.where(at)}: a second header has other columns than the first. "
                 "Give the files separately, or their folder."
             )
 
@@ -206,4 +218,6 @@ def _sheets(file: File) -> Iterator[Table]:
             position = _header_row(frame.head(_HEADER_SEARCH).rows())
             header = [cell or "" for cell in frame.row(position)]
             label = file.name if len(sheets) == 1 else f"{file.name}[{name}]"
-            yield Table.of(label, frame[position + 1 :], header, first_row=position + 2)
+            table = Table.of(label, frame[position + 1 :], header, first_row=position + 2)
+            _refuse_other_headers(table)
+            yield table

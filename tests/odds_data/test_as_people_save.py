@@ -132,3 +132,31 @@ def test_milliseconds_that_look_like_a_date_by_chance_stay_milliseconds():
     days = [utc("1976-01-15"), utc("1990-06-08"), utc("2024-03-02")]
     frame = pl.DataFrame({"date": [int(day.timestamp() * 1000) for day in days], "home": "A", "away": "B"})
     assert load(frame).matches["kickoff"].to_list() == days
+
+
+def saved_as_workbook(path, rows):
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("form", ["workbook", "frame", "indexed", "indexed frame"])
+def test_tables_pasted_end_to_end_need_the_same_columns(write, tmp_path, form):
+    def saved(text):
+        if form == "workbook":
+            return saved_as_workbook(tmp_path / "a.xlsx", [line.split(",") for line in text.splitlines()])
+        if "indexed" in form:
+            text = re.sub(r"(?m)^kickoff", ",kickoff", re.sub(r"(?m)^2024", "0,2024", text))
+        return pd.read_csv(StringIO(text)) if "frame" in form else write("a.csv", text)
+
+    assert load(saved(OWN + OWN)).quotes.height == 12
+    turned = OWN.replace("home_odds,draw_odds,away_odds", "away_odds,draw_odds,home_odds")
+    with pytest.raises(InputError, match=f"row {5 if 'frame' in form else 6}: a second header"):
+        load(saved(OWN + turned))
+
+
+def test_a_second_header_with_more_columns_is_refused(write):
+    with pytest.raises(InputError, match="row 5: a second header"):
+        load(write("N1.csv", LEAGUE + LEAGUE.replace("B365CA", "B365CA,PSH,PSD,PSA")))
