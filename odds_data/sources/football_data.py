@@ -34,6 +34,8 @@ _STATISTICS = {
 _STATISTIC_NAMES = {
     f"{side[0]}{code}": f"{side}_{name}" for code, name in _STATISTICS.items() for side in ("home", "away")
 } | {"hthg": "home_half_time_score", "htag": "away_half_time_score"}
+_OVERFLOW = "_overflow"
+"""One name for the column past the header, in files of any width."""
 _SYNONYMS = {
     "hometeam": ("home", "ht"),
     "awayteam": ("away", "at"),
@@ -103,14 +105,15 @@ def statistics(table: Table) -> dict[str, pl.Series]:
 
 
 def _empty_slipped_rows(table: Table) -> None:
-    """A cell too many or too few at the referee's name puts every later number under another's header."""
-    if not table.has("referee", "hs"):
-        return
-    referee, shots = (cells.as_text(table, key) for key in ("referee", "hs"))
-    worded = shots.cast(pl.Float64, strict=False).is_null() & shots.is_not_null()
-    if worded.any():
-        worded &= shots.str.contains(r"^\s*\p{L}") & ~cells.is_blank(shots)
-    slipped = (worded | (referee.cast(pl.Float64, strict=False) > 0)).fill_null(False)
+    """A cell too many or too few puts every later number under another's header."""
+    slipped = table[_OVERFLOW].str.strip_chars() != ""
+    if table.has("referee", "hs"):
+        referee, shots = (cells.as_text(table, key) for key in ("referee", "hs"))
+        worded = shots.cast(pl.Float64, strict=False).is_null() & shots.is_not_null()
+        if worded.any():
+            worded &= shots.str.contains(r"^\s*\p{L}") & ~cells.is_blank(shots)
+        slipped |= worded | (referee.cast(pl.Float64, strict=False) > 0)
+    slipped = slipped.fill_null(False)
     if slipped.any():
         table.count(slipped, "prices and statistics in the wrong columns")
         keys = [
@@ -135,6 +138,8 @@ def _in_usual_words(table: Table) -> Table:
         if not table.has(usual) and (key := table.first(*others)):
             table.frame = table.frame.rename({key: usual})
             table.titles[usual] = table.titles.pop(key)
+    if table.overflow and table[table.overflow].count():
+        table.frame = table.frame.rename({table.overflow: _OVERFLOW})
     return table
 
 

@@ -231,3 +231,14 @@ def test_dates_that_a_frame_holds_as_midnight_are_known_when_the_day_is_over(wri
     odds = load(matches, rows.with_columns(selection=pl.lit("home"), price=9.0))
     forecasts, _, _ = read_forecasts(rows.with_columns(p_home=0.1, p_draw=0.8, p_away=0.1), load(matches))
     assert odds.quotes["time"].item() == forecasts["time"].item() == utc(known)
+
+
+def test_league_rows_that_are_wider_than_the_header_keep_only_their_results(write):
+    header = f"{LEAGUE},B365H,B365D,B365A"
+    # A later season, pasted below without its header, has half-time scores before the prices.
+    pasted = write("a.csv", f"{header}\nE2,02/03/02,Ayr,Bury,1,0,2,3,4,\nE2,01/03/03,Ayr,Bury,5,2,4,2,2,3,4")
+    other = write("b.csv", f"{header},WHH,WHD\nE2,06/03/04,Ayr,Bury,0,0,2.5,3,3")
+    dataset = load(other, pasted)
+    assert dataset.matches["home_score"].to_list() == [1, 5, 0]
+    assert quoted(dataset, "match", "price", selection="home") == [(0, 2), (2, 2.5)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 1}
