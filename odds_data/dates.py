@@ -25,6 +25,8 @@ _CLOCK = (
     r"(?<utc>z|utc|gmt)? *(?:(?<sign>[+-])(?<hours>\d\d?)(?::?(?<minutes>\d\d))?)?$"
 )
 _DIGITS_ONLY = r"^\s*((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})\s*$"
+_CONVERTED = r"^\d{4}-([0-9]{2})-([0-9]{2}) \d\d:\d\d:\d\d$"
+"""A date cell, as a workbook or a frame gives it among text."""
 _ISO_FORMATS = {
     19: ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"),
     16: ("%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"),
@@ -152,6 +154,8 @@ def _written(table: Table, key: str | None, order: str | None, usual_order: str 
             f"{table.name}: dates such as '{text.drop_nulls()[0]}' are ambiguous, since the year may come "
             "first. Add --date-order year-first, day-first or month-first."
         )
+    if values.str.contains(_CONVERTED).any():
+        _refuse_half_converted(table, text)
     distinct = _parse_dates(values, order)
     rows = text.rename("text").to_frame().join(distinct, on="text", how="left", maintain_order="left")
     day_first, month_first = pl.col("dmy"), pl.col("mdy")
@@ -175,6 +179,22 @@ def _written(table: Table, key: str | None, order: str | None, usual_order: str 
     if local.null_count() > text.null_count():
         table.reject(local.is_null() & ~is_blank(text), key, "date", _DATE_CURE)
     return local, rows["clock"].is_not_null(), rows["offset"]
+
+
+def _refuse_half_converted(table: Table, text: pl.Series) -> None:
+    """A spreadsheet of the other date order turns 03/02 into the wrong date, and leaves 17/02 as text."""
+    month, day, a, b = (
+        pl.col("text").str.extract(pattern, part).cast(pl.Int32)
+        for pattern in (_CONVERTED, r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]\d\d")
+        for part in (1, 2)
+    )
+    halved = (day.max() <= 12) & (pl.max_horizontal(a, b).min() > 12)
+    turned = table.rows(text=text).select(halved.over(SOURCE) & (day != month)).to_series()
+    for at in turned.arg_true()[:1]:
+        raise InputError(
+            f"{table.where(at)}: the date {text[at][:10]} may have its day and month swapped, since only the "
+            "dates that fit both orders were converted from text. Use the original file, or write all alike."
+        )
 
 
 def _may_be_year_first(values: pl.Series) -> bool:

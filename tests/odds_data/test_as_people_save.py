@@ -160,3 +160,15 @@ def test_tables_pasted_end_to_end_need_the_same_columns(write, tmp_path, form):
 def test_a_second_header_with_more_columns_is_refused(write):
     with pytest.raises(InputError, match="row 5: a second header"):
         load(write("N1.csv", LEAGUE + LEAGUE.replace("B365CA", "B365CA,PSH,PSD,PSA")))
+
+
+def test_dates_that_a_spreadsheet_read_month_first_where_it_could_are_refused(tmp_path):
+    def saved(*dates):
+        header, *rows = (line.split(",") for line in LEAGUE.splitlines())
+        rows = [[row[0], date, *row[2:]] for row, date in zip(rows, dates, strict=True)]
+        return saved_as_workbook(tmp_path / "N1.xlsx", [header, *rows])
+
+    with pytest.raises(InputError, match=r"row 3: .*2024-03-02.*day and month"):
+        load(saved("20/01/2024", datetime(2024, 3, 2), "17/02/2024"))
+    sound = load(saved("20/01/2024", datetime(2024, 2, 3), datetime(2024, 2, 17)))
+    assert sound.matches["kickoff"].dt.day().to_list() == [20, 3, 17]
