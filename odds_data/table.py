@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -111,6 +111,11 @@ class Table:
         cause = f"the {kind} is missing" if value is None else f"'{written}' is not a valid {kind}"
         others = f" {cells.height - 1:,} more rows are like it." if cells.height > 1 else ""
         raise InputError(f"{source}, row {row}, column '{title}': {cause}. {cure}".strip() + others)
+
+    def refuse_repeated(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if self.has(key.partition("#")[0] + "#2"):
+                raise InputError(f"{self.name}: two columns are called '{self.titles[key]}'. Rename one.")
 
     def where(self, position: int) -> str:
         return f"{self.frame[SOURCE][position]}, row {self.frame[ROW][position]}"

@@ -104,9 +104,7 @@ class Roles(dict[str, str]):
             self.update(home_score="scorea", away_score="scoreb")
         self._resolve(of_forecasts)
         self._find_sides()
-        for key in self.values():
-            if table.has(f"{key}#2"):
-                raise InputError(f"{table.name}: two columns are called '{table.titles[key]}'. Rename one.")
+        table.refuse_repeated(self.values())
 
     def _take_mapping(self, reading: Reading) -> None:
         roles = {header_key(role): role for role in SPELLINGS}

@@ -137,7 +137,9 @@ def _books(table: Table, roles: Roles, reading: Reading) -> dict[tuple[str, str]
     if any(f"{side}_odds" in roles for side in OUTCOMES):
         roles.require(["home_odds", "away_odds"])
         found[UNNAMED, ""] |= {side: roles[f"{side}_odds"] for side in OUTCOMES if f"{side}_odds" in roles}
-    return {book: keys for book, keys in found.items() if "home" in keys and "away" in keys}
+    books = {book: keys for book, keys in found.items() if "home" in keys and "away" in keys}
+    table.refuse_repeated(key for keys in books.values() for key in keys.values())
+    return books
 
 
 def _is_book(table: Table, keys: dict[str, str]) -> bool:

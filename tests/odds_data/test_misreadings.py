@@ -242,3 +242,9 @@ def test_league_rows_that_are_wider_than_the_header_keep_only_their_results(writ
     assert dataset.matches["home_score"].to_list() == [1, 5, 0]
     assert quoted(dataset, "match", "price", selection="home") == [(0, 2), (2, 2.5)]
     assert reasons(dataset) == {"prices and statistics in the wrong columns": 1}
+
+
+def test_price_columns_of_one_name_are_refused(write):
+    text = f",,,,,Opening,,,Closing,,\n{HEADER},H,D,A,H,D,A\n{MATCH},1,0,2,3.3,3.9,2.1,3.2,3.7"
+    with pytest.raises(InputError, match="two columns are called 'H'"):
+        load(write("mine.csv", text))
