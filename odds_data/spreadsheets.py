@@ -12,7 +12,7 @@ import polars as pl
 
 from odds_data.errors import InputError, UnrecognisedError
 from odds_data.files import MAX_EXPANSION, File, damage_reported, unpacked
-from odds_data.part import ROW, SOURCE
+from odds_data.part import ROW, SOURCE, aside_entry
 from odds_data.table import Table, header_key
 
 MAX_COLUMNS = 5000
@@ -46,9 +46,12 @@ def first_table(path: Path, inputs: dict[str, str]) -> Table:
     """The table in a file that should hold one. Its checksum goes into `inputs`."""
     file = File.at(path)
     inputs[file.name] = file.sha256
-    for content in unpacked(file):
-        for table in tables_in(content):
-            return table
+    contents = unpacked(file)
+    for content in contents:
+        if tables := tables_in(content):
+            others = [table.name for table in tables[1:]] + [member.name for member in contents]
+            tables[0].set_aside += [aside_entry("table after the first is not read", name) for name in others]
+            return tables[0]
     raise InputError(f"{file.name}: there is nothing in it.")
 
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from odds_data import InputError, load, read_forecasts
 from odds_data.schema import AWAY, HOME
@@ -248,3 +249,15 @@ def test_price_columns_of_one_name_are_refused(write):
     text = f",,,,,Opening,,,Closing,,\n{HEADER},H,D,A,H,D,A\n{MATCH},1,0,2,3.3,3.9,2.1,3.2,3.7"
     with pytest.raises(InputError, match="two columns are called 'H'"):
         load(write("mine.csv", text))
+
+
+def test_sheets_of_forecasts_after_the_first_are_counted(write, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "mine.xlsx") as book:
+        for name, p_home in (("2023", 0.5), ("2024", 0.4)):
+            frame = pl.DataFrame({"match_id": 1, "p_home": p_home, "p_draw": 0.2, "p_away": 0.8 - p_home})
+            frame.write_excel(book, name)
+    forecasts, set_aside, _ = read_forecasts(tmp_path / "mine.xlsx", load(write("matches.csv", MATCHES)))
+    assert forecasts["p_home"].to_list() == [0.5]
+    assert set_aside.select("reason", "source").rows() == [
+        ("table after the first is not read", "mine.xlsx[2024]")
+    ]
