@@ -13,6 +13,8 @@ from odds_data.schema import distinct
 from odds_data.table import Table, header_key
 
 BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nat")
+_NO_LABEL = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "nan", "NaN", "<NA>"}
+"""What a failed lookup leaves. Other blanks, such as `NA`, can be names."""
 _NEGATIVE = re.compile(r"\s*[-−–]\d")
 _FLAGS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "-1", "neutral", "wahr", "vrai"), True
@@ -44,9 +46,8 @@ def labels(table: Table, key: str | None) -> pl.Series:
 
     def tidy(values: pl.Series) -> pl.Series:
         visible = (value.replace("\u200b", "").replace("\ufeff", "") for value in values.to_list())
-        return pl.Series(
-            [normalize("NFC", " ".join(each.split())) or None for each in visible], dtype=pl.String
-        )
+        tidied = (normalize("NFC", " ".join(each.split())) for each in visible)
+        return pl.Series([None if each in _NO_LABEL else each for each in tidied], dtype=pl.String)
 
     return by_value(as_text(table, key), tidy)
 

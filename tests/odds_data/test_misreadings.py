@@ -261,3 +261,9 @@ def test_sheets_of_forecasts_after_the_first_are_counted(write, tmp_path):
     assert set_aside.select("reason", "source").rows() == [
         ("table after the first is not read", "mine.xlsx[2024]")
     ]
+
+
+@pytest.mark.parametrize("written", ["#N/A", "#REF!", "nan"])
+def test_a_failed_lookup_is_no_team(write, written):
+    with pytest.raises(InputError, match=f"row 3, column 'away': '{written}' is not a valid team"):
+        load(write("mine.csv", f"{HEADER}\n2024-03-01,Nan,NA,1,0\n2024-03-02,Ayr,{written},1,0"))
