@@ -16,9 +16,9 @@ BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none
 _NO_LABEL = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "nan", "NaN", "<NA>"}
 """What a failed lookup leaves. Other blanks, such as `NA`, can be names."""
 _NEGATIVE = re.compile(r"\s*[-−–]\d")
-_FLAGS = dict.fromkeys(
-    ("true", "t", "yes", "y", "1", "1.0", "-1", "neutral", "wahr", "vrai"), True
-) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "home", "falsch", "faux"), False)
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "-1", "neutral", "wahr", "vrai"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "home", "falsch", "faux"), False
+)
 
 
 def by_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -113,6 +113,11 @@ def counts(table: Table, key: str | None, kind: str = "score") -> pl.Series:
     return (values.set(odd.fill_null(False), None) if odd.any() else values).cast(pl.Int32)
 
 
+def _word_key(text: str) -> str:
+    """A header's key has no punctuation, but a result of -1 is not 1. A result of 1.0 is."""
+    return ("-" if _NEGATIVE.match(text) else "") + header_key(text).removesuffix(".0")
+
+
 def words(
     table: Table, key: str | None, meanings: Mapping[str, Any], dtype: pl.DataType, kind: str | None
 ) -> pl.Series:
@@ -120,9 +125,7 @@ def words(
     text = as_text(table, key)
 
     def look_up(values: pl.Series) -> pl.Series:
-        # A key has no punctuation, but a result of -1 is not a result of 1.
-        keys = (("-" if _NEGATIVE.match(value) else "") + header_key(value) for value in values)
-        return pl.Series([meanings.get(word) for word in keys], dtype=dtype)
+        return pl.Series([meanings.get(_word_key(value)) for value in values], dtype=dtype)
 
     found = by_value(text, look_up)
     if kind and found.null_count() > text.null_count():

@@ -267,3 +267,10 @@ def test_sheets_of_forecasts_after_the_first_are_counted(write, tmp_path):
 def test_a_failed_lookup_is_no_team(write, written):
     with pytest.raises(InputError, match=f"row 3, column 'away': '{written}' is not a valid team"):
         load(write("mine.csv", f"{HEADER}\n2024-03-01,Nan,NA,1,0\n2024-03-02,Ayr,{written},1,0"))
+
+
+def test_outcomes_that_an_unplayed_match_has_made_floats():
+    frame = pl.DataFrame(
+        {"date": "2024-03-02", "home": ["A", "B", "C"], "away": "D", "winner": [1.0, 2.0, None]}
+    )
+    assert load(frame).matches["outcome"].to_list() == [HOME, AWAY, None]
