@@ -74,8 +74,15 @@ def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
     # Text among numbers, as a workbook gives, fits no one type. As text it is read like a file's.
     loose = ((key, column) for key, column in frame.items() if str(column.dtype) == "object")
     mixed = [key for key, column in loose if len(set(map(type, column.dropna().to_numpy()))) > 1]
+    # Polars has no periods, and no offsets of half an hour.
+    types = dict.fromkeys(mixed, "string")
+    for key, dtype in frame.dtypes.items():
+        if hasattr(dtype, "freq"):
+            types[key] = "string"
+        elif str(getattr(dtype, "tz", "")).startswith(("UTC+", "UTC-")):
+            types[key] = f"datetime64[{dtype.unit}, UTC]"
     try:
-        return pl.from_pandas(frame.astype(dict.fromkeys(mixed, "string")) if mixed else frame)
+        return pl.from_pandas(frame.astype(types) if types else frame)
     except (ImportError, TypeError, ValueError) as error:
         raise InputError(f"{name}: the pandas frame cannot be converted: {error}") from None
 

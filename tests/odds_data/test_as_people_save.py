@@ -172,3 +172,15 @@ def test_dates_that_a_spreadsheet_read_month_first_where_it_could_are_refused(tm
         load(saved("20/01/2024", datetime(2024, 3, 2), "17/02/2024"))
     sound = load(saved("20/01/2024", datetime(2024, 2, 3), datetime(2024, 2, 17)))
     assert sound.matches["kickoff"].dt.day().to_list() == [20, 3, 17]
+
+
+@pytest.mark.parametrize("offset", ["+05:30", "-03:30", "+02:00"])
+def test_a_pandas_frame_with_any_offset_from_utc(offset):
+    frame = pd.DataFrame({"kickoff": pd.to_datetime([f"2024-03-02 20:30{offset}"]), "home": "A", "away": "B"})
+    assert load(frame).matches["kickoff"].item() == datetime.fromisoformat(f"2024-03-02 20:30{offset}")
+
+
+def test_a_pandas_column_of_periods():
+    frame = pd.DataFrame({"date": pd.PeriodIndex(["2024-03-02"], freq="D"), "home": "A", "away": "B"})
+    matches = load(frame.assign(season=pd.PeriodIndex(["2024"], freq="Y"))).matches
+    assert matches.select("kickoff", "season").row(0) == (utc("2024-03-02 12:00"), "2024")
