@@ -69,8 +69,8 @@ def table_of_frame(frame: Any, name: str) -> Table:
 def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
     if not type(frame).__module__.startswith("pandas") or not hasattr(frame, "columns"):
         raise InputError(f"Cannot read data from a {type(frame).__name__}. Give a name, a path or a frame.")
-    if any(frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
+    if levels := [level for level in frame.index.names if level and level not in frame.columns]:
+        frame = frame.reset_index(levels, allow_duplicates=True)
     # Text among numbers, as a workbook gives, fits no one type. As text it is read like a file's.
     loose = ((key, column) for key, column in frame.items() if str(column.dtype) == "object")
     mixed = [key for key, column in loose if len(set(map(type, column.dropna().to_numpy()))) > 1]

@@ -184,3 +184,8 @@ def test_a_pandas_column_of_periods():
     frame = pd.DataFrame({"date": pd.PeriodIndex(["2024-03-02"], freq="D"), "home": "A", "away": "B"})
     matches = load(frame.assign(season=pd.PeriodIndex(["2024"], freq="Y"))).matches
     assert matches.select("kickoff", "season").row(0) == (utc("2024-03-02 12:00"), "2024")
+
+
+def test_a_pandas_index_that_is_also_a_column():
+    frame = pd.read_csv(StringIO(OWN))
+    assert content(load(frame.set_index(["kickoff", "home"], drop=False))) == content(load(frame))
