@@ -7,7 +7,6 @@ import polars as pl
 from odds_data import cells
 from odds_data.dates import instants
 from odds_data.errors import InputError
-from odds_data.part import ROW, SOURCE
 from odds_data.reading import Reading
 from odds_data.schema import FEATURE
 from odds_data.table import Table, header_key
@@ -29,7 +28,7 @@ def drop_padding(table: Table, *keys: str, date: str | None = None) -> None:
     first = cells.as_text(table, keys[0])
     suspect = first.has_nulls() or (first < "!").any() or first.str.ends_with(table.titles[keys[0]]).any()
     if suspect and (padding := frame.select(empty | header).to_series().fill_null(False)).any():
-        rows = frame.filter(padding).drop(SOURCE, ROW)
+        rows = frame.filter(padding).drop(pl.selectors.starts_with("_"))  # No header's key does.
         filled = rows.select(
             pl.any_horizontal(
                 pl.selectors.string().str.strip_chars() != "", (~pl.selectors.string()).is_not_null(), False

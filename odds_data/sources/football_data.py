@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
+from functools import cache
+from itertools import takewhile
 
+import numpy as np
 import polars as pl
 
 from odds_data import cells
 from odds_data.awarded import with_awards_marked
-from odds_data.part import INFERRED_SNAPSHOT, SOURCE, Part
+from odds_data.part import INFERRED_SNAPSHOT, ROW, SOURCE, Part
 from odds_data.prices import PriceColumn, quotes_of
 from odds_data.reading import Reading
 from odds_data.schema import OUTCOMES, STATISTIC
@@ -34,8 +37,9 @@ _STATISTICS = {
 _STATISTIC_NAMES = {
     f"{side[0]}{code}": f"{side}_{name}" for code, name in _STATISTICS.items() for side in ("home", "away")
 } | {"hthg": "home_half_time_score", "htag": "away_half_time_score"}
-_OVERFLOW = "_overflow"
-"""One name for the column past the header, in files of any width."""
+_FILE = "_file"
+_UNTITLED, _OVERFLOW = "#untitled", "#overflow"
+"""The column after the last title, and the one after the header's last cell, in files of any width."""
 _SYNONYMS = {
     "hometeam": ("home", "ht"),
     "awayteam": ("away", "at"),
@@ -58,11 +62,13 @@ def recognises(table: Table) -> bool:
 
 
 def read(tables: Sequence[Table], reading: Reading) -> Part:
-    table = Table.stack([_in_usual_words(table) for table in tables])
+    table = Table.stack([_in_usual_words(_with_ends_named(table)) for table in tables])
+    files = np.repeat(np.arange(len(tables)), [each.frame.height for each in tables])
+    table.frame = table.frame.with_columns(pl.Series(_FILE, files))
     # Without these columns the table is the user's, with the site's headers.
     order = "mdy" if reading.date_order == "mdy" and not table.first("div", "country") else "dmy"
     matches = fixtures(table, reading, "hometeam", "awayteam", "date", "time", zone=UK, usual_order=order)
-    _empty_slipped_rows(table)
+    _empty_slipped_rows(table, _pasted(table, tables, matches["kickoff"]))
     if table.has("status"):
         matches = matches.with_columns(status=statuses(table, "status"))
     if table.has("neutral"):
@@ -104,9 +110,25 @@ def statistics(table: Table) -> dict[str, pl.Series]:
     }
 
 
-def _empty_slipped_rows(table: Table) -> None:
+def _pasted(table: Table, files: Sequence[Table], kickoff: pl.Series) -> pl.Series:
+    """The rows of a file's further seasons or divisions, where most do not end at the header's end."""
+    pasted = np.zeros(len(kickoff), dtype=bool)
+    rows = table.rows(file=table[_FILE], div=table["div"], year=kickoff.dt.year() - (kickoff.dt.month() < 7))
+    further = pl.any_horizontal(pl.col(key) != pl.col(key).first().over("file") for key in ("div", "year"))
+    rows = rows.with_row_index("place").filter(further).drop_nulls("div")
+    short_rows = cache(lambda at: files[at].short_rows())
+    for (at, *_), season in rows.group_by("file", "div", "year"):
+        places, half = season["place"], season.height / 2
+        last = [key for key, title in files[at].titles.items() if title][-1]
+        wider = table[_UNTITLED][places].count() > half
+        unfilled = table[last][places].null_count() > half
+        pasted[places] = wider or (unfilled and season[ROW].is_in(short_rows(at)).sum() > half)
+    return pl.Series(pasted)
+
+
+def _empty_slipped_rows(table: Table, pasted: pl.Series) -> None:
     """A cell too many or too few puts every later number under another's header."""
-    slipped = table[_OVERFLOW].str.strip_chars() != ""
+    slipped = pasted | (table[_OVERFLOW].str.strip_chars() != "")
     if table.has("referee", "hs"):
         referee, shots = (cells.as_text(table, key) for key in ("referee", "hs"))
         worded = shots.cast(pl.Float64, strict=False).is_null() & shots.is_not_null()
@@ -129,6 +151,14 @@ def _unsponsored(leagues: pl.Series) -> pl.Series:
     return leagues.replace({name: start for name, start in plain.items() if start in names})
 
 
+def _with_ends_named(table: Table) -> Table:
+    untitled = list(takewhile(lambda key: not table.titles[key], reversed(table.titles)))
+    ends = {_UNTITLED: untitled[-1] if untitled else None, _OVERFLOW: table.overflow}
+    if filled := {name: table[key] for name, key in ends.items() if key and table[key].count()}:
+        table.frame = table.frame.with_columns(**filled)
+    return table
+
+
 def _in_usual_words(table: Table) -> Table:
     synonyms = _SYNONYMS
     if table.has("country", "hg"):
@@ -138,8 +168,6 @@ def _in_usual_words(table: Table) -> Table:
         if not table.has(usual) and (key := table.first(*others)):
             table.frame = table.frame.rename({key: usual})
             table.titles[usual] = table.titles.pop(key)
-    if table.overflow and table[table.overflow].count():
-        table.frame = table.frame.rename({table.overflow: _OVERFLOW})
     return table
 
 

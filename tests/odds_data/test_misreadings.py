@@ -274,3 +274,26 @@ def test_outcomes_that_an_unplayed_match_has_made_floats():
         {"date": "2024-03-02", "home": ["A", "B", "C"], "away": "D", "winner": [1.0, 2.0, None]}
     )
     assert load(frame).matches["outcome"].to_list() == [HOME, AWAY, None]
+
+
+@pytest.mark.parametrize("pasted", ["E2,23/08/03", "D1,23/03/03"])
+def test_narrower_rows_of_another_season_or_division_keep_only_their_results(write, pasted):
+    header = f"{LEAGUE},BWH,BWD,BWA,WHH,WHD,WHA"
+    own = "E2,14/09/02,Ayr,Bury,1,0,2,3,4,2,3,4\nE2,15/03/03,Bury,Ayr,2,0,2.5,3,3"
+    joined = write(
+        "a/E2.csv", f"{header}\n{own}\n{pasted},Cork,Deal,3,0,9,5,1.3\nE2,14/09/04,Ayr,Bury,4,0,3,3,3,,,"
+    )
+    dataset = load(write("b/E2.csv", f"{header}\nE2,14/09/01,Ayr,Bury,0,0,1.5,4,6"), joined)
+    assert dataset.matches["home_score"].to_list() == [0, 1, 2, 3, 4]
+    assert quoted(dataset, "match", selection="home", bookmaker="BW") == [(0,), (1,), (2,), (4,)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 1}
+
+
+def test_a_wider_season_is_told_by_most_of_its_rows(write):
+    later = (
+        f"E2,{day}/09/03,Ayr,Bury,1,0,1,0,2,{rest}" for day, rest in ((13, "3,4"), (20, "3,4"), (27, ","))
+    )
+    text = "\n".join([f"{LEAGUE},BWH,BWD,BWA,,", "E2,14/09/02,Ayr,Bury,1,0,2,3,4,note,", *later])
+    dataset = load(write("E2.csv", text))
+    assert quoted(dataset, "match", "price") == [(0, 2), (0, 3), (0, 4)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 3}
