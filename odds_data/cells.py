@@ -1,6 +1,7 @@
 """Columns of a table as names, numbers, flags and words from a list."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 from unicodedata import normalize
@@ -12,9 +13,12 @@ from odds_data.schema import distinct
 from odds_data.table import Table, header_key
 
 BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nat")
-_FLAGS = dict.fromkeys(
-    ("true", "t", "yes", "y", "1", "1.0", "neutral", "wahr", "vrai"), True
-) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "home", "falsch", "faux"), False)
+_NO_LABEL = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "nan", "NaN", "<NA>"}
+"""What a failed lookup leaves. Other blanks, such as `NA`, can be names."""
+_NEGATIVE = re.compile(r"\s*[-−–]\d")
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "-1", "neutral", "wahr", "vrai"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "home", "falsch", "faux"), False
+)
 
 
 def by_value(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -42,9 +46,8 @@ def labels(table: Table, key: str | None) -> pl.Series:
 
     def tidy(values: pl.Series) -> pl.Series:
         visible = (value.replace("\u200b", "").replace("\ufeff", "") for value in values.to_list())
-        return pl.Series(
-            [normalize("NFC", " ".join(each.split())) or None for each in visible], dtype=pl.String
-        )
+        tidied = (normalize("NFC", " ".join(each.split())) for each in visible)
+        return pl.Series([None if each in _NO_LABEL else each for each in tidied], dtype=pl.String)
 
     return by_value(as_text(table, key), tidy)
 
@@ -60,15 +63,16 @@ def seasons(table: Table, key: str | None) -> pl.Series:
 
 
 def identifiers(table: Table, key: str | None) -> pl.Series:
-    """Text that is all but unique. A spreadsheet's 7.0 is 7."""
+    """Text that is all but unique. A spreadsheet's 7.0 and a database's 7.00 are 7."""
     text = as_text(table, key)
     if table[key].dtype.is_float():
         return text.str.strip_suffix(".0").replace("NaN", None)
     if table[key].dtype.is_integer():
         return text
     text = text.str.strip_chars()
-    if text.str.ends_with(".0").any():
-        text = text.str.replace(r"^(\d+)\.0$", "$1")
+    # Longer scales are a whole column's, so its head shows them.
+    if text.str.ends_with(".0").any() or text.head(100).str.contains(".00", literal=True).any():
+        text = text.str.replace(r"^(\d+)\.0+$", "$1")
     return text.replace("", None) if (text == "").any() else text
 
 
@@ -109,6 +113,11 @@ def counts(table: Table, key: str | None, kind: str = "score") -> pl.Series:
     return (values.set(odd.fill_null(False), None) if odd.any() else values).cast(pl.Int32)
 
 
+def _word_key(text: str) -> str:
+    """A header's key has no punctuation, but a result of -1 is not 1. A result of 1.0 is."""
+    return ("-" if _NEGATIVE.match(text) else "") + header_key(text).removesuffix(".0")
+
+
 def words(
     table: Table, key: str | None, meanings: Mapping[str, Any], dtype: pl.DataType, kind: str | None
 ) -> pl.Series:
@@ -116,7 +125,7 @@ def words(
     text = as_text(table, key)
 
     def look_up(values: pl.Series) -> pl.Series:
-        return pl.Series([meanings.get(header_key(value)) for value in values], dtype=dtype)
+        return pl.Series([meanings.get(_word_key(value)) for value in values], dtype=dtype)
 
     found = by_value(text, look_up)
     if kind and found.null_count() > text.null_count():

@@ -24,6 +24,9 @@ _CLOCK = (
     r"(?:(?<half>[ap])\.?m\.?)? *"
     r"(?<utc>z|utc|gmt)? *(?:(?<sign>[+-])(?<hours>\d\d?)(?::?(?<minutes>\d\d))?)?$"
 )
+_DIGITS_ONLY = r"^\s*((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6})\s*$"
+_CONVERTED = r"^\d{4}-([0-9]{2})-([0-9]{2}) \d\d:\d\d:\d\d$"
+"""A date cell, as a workbook or a frame gives it among text."""
 _ISO_FORMATS = {
     19: ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"),
     16: ("%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"),
@@ -75,7 +78,7 @@ def stamps(
     """When facts became known. One with only a date is not known until that day is over."""
     end_of_day = pl.col("local") + (timedelta(days=1) - JUST_BEFORE)
     frame = _parsed(table, key, order, None)
-    if table.from_workbook and _all_midnight(frame):
+    if (table.from_workbook or table[key].dtype == pl.Datetime) and _all_midnight(frame):
         frame = frame.with_columns(timed=False)
     if clock_key is not None:
         frame = _with_clock(frame, table, clock_key)
@@ -151,6 +154,8 @@ def _written(table: Table, key: str | None, order: str | None, usual_order: str 
             f"{table.name}: dates such as '{text.drop_nulls()[0]}' are ambiguous, since the year may come "
             "first. Add --date-order year-first, day-first or month-first."
         )
+    if values.str.contains(_CONVERTED).any():
+        _refuse_half_converted(table, text)
     distinct = _parse_dates(values, order)
     rows = text.rename("text").to_frame().join(distinct, on="text", how="left", maintain_order="left")
     day_first, month_first = pl.col("dmy"), pl.col("mdy")
@@ -176,6 +181,22 @@ def _written(table: Table, key: str | None, order: str | None, usual_order: str 
     return local, rows["clock"].is_not_null(), rows["offset"]
 
 
+def _refuse_half_converted(table: Table, text: pl.Series) -> None:
+    """A spreadsheet of the other date order turns 03/02 into the wrong date, and leaves 17/02 as text."""
+    month, day, a, b = (
+        pl.col("text").str.extract(pattern, part).cast(pl.Int32)
+        for pattern in (_CONVERTED, r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]\d\d")
+        for part in (1, 2)
+    )
+    halved = (day.max() <= 12) & (pl.max_horizontal(a, b).min() > 12)
+    turned = table.rows(text=text).select(halved.over(SOURCE) & (day != month)).to_series()
+    for at in turned.arg_true()[:1]:
+        raise InputError(
+            f"{table.where(at)}: the date {text[at][:10]} may have its day and month swapped, since only the "
+            "dates that fit both orders were converted from text. Use the original file, or write all alike."
+        )
+
+
 def _may_be_year_first(values: pl.Series) -> bool:
     """`24-03-02` and its like, where the last number varies as a day does and the first as a year."""
     pattern = r"^\s*(\d\d)[-/.](?:0\d|1[012])[-/.](0[1-9]|[12]\d|3[01])(?:$|[T ])"
@@ -188,6 +209,9 @@ def _may_be_year_first(values: pl.Series) -> bool:
 def _parse_dates(text: pl.Series, order: str | None) -> pl.DataFrame:
     """Each text as a day read day-first and month-first, a time of day and an offset."""
     plain = pl.col("text").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '")
+    # 202403021500 is also a day of 1976 in milliseconds, so the rest of the column decides.
+    if text.str.contains(_DIGITS_ONLY).sum() * 2 > len(text):
+        plain = plain.str.replace(_DIGITS_ONLY, "$1 $2")
     plain = plain.str.replace(r"^((?:18|19|20)\d\d)(\d\d)(\d\d)($|[t ])", "$1-$2-$3$4")
     frame = (
         text.rename("text")

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from odds_data import InputError, load
 from odds_data.files import File
-from tests.odds_data.samples import LEAGUE, LONG, NFL, OWN, TENNIS, content, utc
+from tests.odds_data.samples import BETFAIR, LEAGUE, LONG, NFL, OWN, TENNIS, content, reasons, utc
 
 
 def in_header(change):
@@ -77,6 +77,8 @@ def test_names_that_are_nothing_like_prose_are_decoded(names, encoding):
         "%B %d, %Y %H:%M",
         "%Y-%m-%dT%H:%M:%S.000Z",
         "%Y%m%dT%H%M",
+        "%Y%m%d%H%M",
+        "%Y%m%d%H%M%S",
     ],
 )
 def test_dates_in_other_spellings(write, spelling):
@@ -117,3 +119,73 @@ def test_scores_may_have_any_type_of_number(dtype):
         {"kickoff": ["2024-03-13", "2024-03-14"], "home": ["Ayr", "Bury"], "away": ["Bury", "Ayr"]}
     ).with_columns(home_score=pl.Series([1, None], dtype=dtype), away_score=pl.Series([2, None], dtype=dtype))
     assert load(frame).matches.select("home_score", "away_score").rows() == [(1, 2), (None, None)]
+
+
+@pytest.mark.parametrize("above", ["Ayr v Bury\n", '# "Match odds", 11 June\r\n\r\n', '0,"mc":[]}\n'])
+def test_a_line_above_a_betfair_stream_is_counted_and_passed_over(write, above):
+    clean, titled = load(write("clean", BETFAIR)), load(write("titled", above + BETFAIR))
+    assert content(titled) == content(clean)
+    assert reasons(titled) == reasons(clean) | {"unreadable line": 1}
+
+
+def test_milliseconds_that_look_like_a_date_by_chance_stay_milliseconds():
+    days = [utc("1976-01-15"), utc("1990-06-08"), utc("2024-03-02")]
+    frame = pl.DataFrame({"date": [int(day.timestamp() * 1000) for day in days], "home": "A", "away": "B"})
+    assert load(frame).matches["kickoff"].to_list() == days
+
+
+def saved_as_workbook(path, rows):
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("form", ["workbook", "frame", "indexed", "indexed frame"])
+def test_tables_pasted_end_to_end_need_the_same_columns(write, tmp_path, form):
+    def saved(text):
+        if form == "workbook":
+            return saved_as_workbook(tmp_path / "a.xlsx", [line.split(",") for line in text.splitlines()])
+        if "indexed" in form:
+            text = re.sub(r"(?m)^kickoff", ",kickoff", re.sub(r"(?m)^2024", "0,2024", text))
+        return pd.read_csv(StringIO(text)) if "frame" in form else write("a.csv", text)
+
+    assert load(saved(OWN + OWN)).quotes.height == 12
+    turned = OWN.replace("home_odds,draw_odds,away_odds", "away_odds,draw_odds,home_odds")
+    with pytest.raises(InputError, match=f"row {5 if 'frame' in form else 6}: a second header"):
+        load(saved(OWN + turned))
+
+
+def test_a_second_header_with_more_columns_is_refused(write):
+    with pytest.raises(InputError, match="row 5: a second header"):
+        load(write("N1.csv", LEAGUE + LEAGUE.replace("B365CA", "B365CA,PSH,PSD,PSA")))
+
+
+def test_dates_that_a_spreadsheet_read_month_first_where_it_could_are_refused(tmp_path):
+    def saved(*dates):
+        header, *rows = (line.split(",") for line in LEAGUE.splitlines())
+        rows = [[row[0], date, *row[2:]] for row, date in zip(rows, dates, strict=True)]
+        return saved_as_workbook(tmp_path / "N1.xlsx", [header, *rows])
+
+    with pytest.raises(InputError, match=r"row 3: .*2024-03-02.*day and month"):
+        load(saved("20/01/2024", datetime(2024, 3, 2), "17/02/2024"))
+    sound = load(saved("20/01/2024", datetime(2024, 2, 3), datetime(2024, 2, 17)))
+    assert sound.matches["kickoff"].dt.day().to_list() == [20, 3, 17]
+
+
+@pytest.mark.parametrize("offset", ["+05:30", "-03:30", "+02:00"])
+def test_a_pandas_frame_with_any_offset_from_utc(offset):
+    frame = pd.DataFrame({"kickoff": pd.to_datetime([f"2024-03-02 20:30{offset}"]), "home": "A", "away": "B"})
+    assert load(frame).matches["kickoff"].item() == datetime.fromisoformat(f"2024-03-02 20:30{offset}")
+
+
+def test_a_pandas_column_of_periods():
+    frame = pd.DataFrame({"date": pd.PeriodIndex(["2024-03-02"], freq="D"), "home": "A", "away": "B"})
+    matches = load(frame.assign(season=pd.PeriodIndex(["2024"], freq="Y"))).matches
+    assert matches.select("kickoff", "season").row(0) == (utc("2024-03-02 12:00"), "2024")
+
+
+def test_a_pandas_index_that_is_also_a_column():
+    frame = pd.read_csv(StringIO(OWN))
+    assert content(load(frame.set_index(["kickoff", "home"], drop=False))) == content(load(frame))

@@ -1,6 +1,11 @@
 """Tables that a reader could take for something else without any error."""
 
+from datetime import datetime
+from decimal import Decimal
+
+import polars as pl
 import pytest
+import xlsxwriter
 
 from odds_data import InputError, load, read_forecasts
 from odds_data.schema import AWAY, HOME
@@ -195,3 +200,100 @@ def test_the_best_price_beside_bookmakers_is_no_bookmaker(write):
     titles = ",".join(f"{book}_{side}_odds" for book in ("b365", "best") for side in ("home", "draw", "away"))
     quotes = load(write("best.csv", f"{HEADER},{titles}\n{MATCH},1,1,2,3.3,3.8,2.1,3.5,4\n")).quotes
     assert quotes.filter(price=2.1)["bookmaker"].item() == "Max"
+
+
+@pytest.mark.parametrize("ids", [[Decimal("1.00"), Decimal("100.00")], ["1.00", "100"], ["1.0", "100.000"]])
+def test_a_whole_id_with_decimal_places_is_that_id(write, ids):
+    matches = write("matches.csv", f"{MATCHES}100,2024-03-09 15:00,Bury,Ayr,0,0\n")
+    odds = pl.DataFrame({"match_id": ids, "selection": "home", "price": [2.0, 3.0]})
+    assert quoted(load(matches, odds), "match", "price") == [(0, 2), (1, 3)]
+
+
+@pytest.mark.parametrize("written", ["-1", "\u22121", "-2"])
+def test_a_negative_result_is_not_read_without_its_sign(write, written):
+    with pytest.raises(InputError, match=f"row 3, column 'result': '{written}' is not a valid outcome"):
+        load(write("mine.csv", f"date,home,away,result\n2024-03-02,A,B,1\n2024-03-09,A,B,{written}"))
+
+
+def test_a_negative_selection_is_not_the_home_side(with_odds):
+    with pytest.raises(InputError, match="'-1' is not a valid selection"):
+        with_odds("match_id,selection,price\n1,-1,3.9")
+
+
+def test_a_database_writes_true_as_minus_one(write):
+    assert load(write("mine.csv", f"{HEADER},neutral\n{MATCH},1,0,-1")).matches["neutral"].item()
+
+
+@pytest.mark.parametrize(("zone", "known"), [(None, "2024-03-02 23:59:59"), ("UTC", "2024-03-02")])
+def test_dates_that_a_frame_holds_as_midnight_are_known_when_the_day_is_over(write, zone, known):
+    time = pl.Series([datetime(2024, 3, 2)]).dt.replace_time_zone(zone)
+    rows = pl.DataFrame({"match_id": 1, "time": time})
+    matches = write("matches.csv", MATCHES)
+    odds = load(matches, rows.with_columns(selection=pl.lit("home"), price=9.0))
+    forecasts, _, _ = read_forecasts(rows.with_columns(p_home=0.1, p_draw=0.8, p_away=0.1), load(matches))
+    assert odds.quotes["time"].item() == forecasts["time"].item() == utc(known)
+
+
+def test_league_rows_that_are_wider_than_the_header_keep_only_their_results(write):
+    header = f"{LEAGUE},B365H,B365D,B365A"
+    # A later season, pasted below without its header, has half-time scores before the prices.
+    pasted = write("a.csv", f"{header}\nE2,02/03/02,Ayr,Bury,1,0,2,3,4,\nE2,01/03/03,Ayr,Bury,5,2,4,2,2,3,4")
+    other = write("b.csv", f"{header},WHH,WHD\nE2,06/03/04,Ayr,Bury,0,0,2.5,3,3")
+    dataset = load(other, pasted)
+    assert dataset.matches["home_score"].to_list() == [1, 5, 0]
+    assert quoted(dataset, "match", "price", selection="home") == [(0, 2), (2, 2.5)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 1}
+
+
+def test_price_columns_of_one_name_are_refused(write):
+    text = f",,,,,Opening,,,Closing,,\n{HEADER},H,D,A,H,D,A\n{MATCH},1,0,2,3.3,3.9,2.1,3.2,3.7"
+    with pytest.raises(InputError, match="two columns are called 'H'"):
+        load(write("mine.csv", text))
+
+
+def test_sheets_of_forecasts_after_the_first_are_counted(write, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "mine.xlsx") as book:
+        for name, p_home in (("2023", 0.5), ("2024", 0.4)):
+            frame = pl.DataFrame({"match_id": 1, "p_home": p_home, "p_draw": 0.2, "p_away": 0.8 - p_home})
+            frame.write_excel(book, name)
+    forecasts, set_aside, _ = read_forecasts(tmp_path / "mine.xlsx", load(write("matches.csv", MATCHES)))
+    assert forecasts["p_home"].to_list() == [0.5]
+    assert set_aside.select("reason", "source").rows() == [
+        ("table after the first is not read", "mine.xlsx[2024]")
+    ]
+
+
+@pytest.mark.parametrize("written", ["#N/A", "#REF!", "nan"])
+def test_a_failed_lookup_is_no_team(write, written):
+    with pytest.raises(InputError, match=f"row 3, column 'away': '{written}' is not a valid team"):
+        load(write("mine.csv", f"{HEADER}\n2024-03-01,Nan,NA,1,0\n2024-03-02,Ayr,{written},1,0"))
+
+
+def test_outcomes_that_an_unplayed_match_has_made_floats():
+    frame = pl.DataFrame(
+        {"date": "2024-03-02", "home": ["A", "B", "C"], "away": "D", "winner": [1.0, 2.0, None]}
+    )
+    assert load(frame).matches["outcome"].to_list() == [HOME, AWAY, None]
+
+
+@pytest.mark.parametrize("pasted", ["E2,23/08/03", "D1,23/03/03"])
+def test_narrower_rows_of_another_season_or_division_keep_only_their_results(write, pasted):
+    header = f"{LEAGUE},BWH,BWD,BWA,WHH,WHD,WHA"
+    own = "E2,14/09/02,Ayr,Bury,1,0,2,3,4,2,3,4\nE2,15/03/03,Bury,Ayr,2,0,2.5,3,3"
+    joined = write(
+        "a/E2.csv", f"{header}\n{own}\n{pasted},Cork,Deal,3,0,9,5,1.3\nE2,14/09/04,Ayr,Bury,4,0,3,3,3,,,"
+    )
+    dataset = load(write("b/E2.csv", f"{header}\nE2,14/09/01,Ayr,Bury,0,0,1.5,4,6"), joined)
+    assert dataset.matches["home_score"].to_list() == [0, 1, 2, 3, 4]
+    assert quoted(dataset, "match", selection="home", bookmaker="BW") == [(0,), (1,), (2,), (4,)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 1}
+
+
+def test_a_wider_season_is_told_by_most_of_its_rows(write):
+    later = (
+        f"E2,{day}/09/03,Ayr,Bury,1,0,1,0,2,{rest}" for day, rest in ((13, "3,4"), (20, "3,4"), (27, ","))
+    )
+    text = "\n".join([f"{LEAGUE},BWH,BWD,BWA,,", "E2,14/09/02,Ayr,Bury,1,0,2,3,4,note,", *later])
+    dataset = load(write("E2.csv", text))
+    assert quoted(dataset, "match", "price") == [(0, 2), (0, 3), (0, 4)]
+    assert reasons(dataset) == {"prices and statistics in the wrong columns": 3}
