@@ -70,8 +70,7 @@ def identifiers(table: Table, key: str | None) -> pl.Series:
     if table[key].dtype.is_integer():
         return text
     text = text.str.strip_chars()
-    # Longer scales are a whole column's, so its head shows them.
-    if text.str.ends_with(".0").any() or text.head(100).str.contains(".00", literal=True).any():
+    if text.filter(text.str.ends_with("0")).str.contains(".0", literal=True).any():
         text = text.str.replace(r"^(\d+)\.0+$", "$1")
     return text.replace("", None) if (text == "").any() else text
 

@@ -12,6 +12,7 @@ from odds_data.files import File
 from odds_data.sources.betfair_ladders import BACK, HIDDEN, LAY, TRADED, Ladder, RunnerChange
 
 _NOT_PRE_MATCH = "update outside pre-match betting"
+_DEFINITION = b'"marketDefinition"'
 Runner = tuple[float, float]
 """A selection's id and handicap."""
 
@@ -102,6 +103,13 @@ class Player:
                 return +lines.skipped
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
                 lines.skipped["unreadable line"] += bool(lines.latest().strip())
+                self._doubt(lines.latest())
+
+    def _doubt(self, line: bytes) -> None:
+        """A definition that is lost may have been the off, so its market is suspended until the next."""
+        for market in self._before_the_off.values() if _DEFINITION in line else ():
+            if f'"{market.id}"'.encode() in line:
+                market.suspended = market.suspended or int(market.time)
 
     def _play(self, messages: Iterator[_Message], lines: "_Lines") -> None:
         pre_match = self._before_the_off
@@ -173,7 +181,7 @@ class _Lines(io.BytesIO):
     def pass_to_next_definition(self) -> None:
         """In-play prices are never offered, so they need not be parsed."""
         text, start = self._text, self.tell()
-        found = text.find(b'"marketDefinition"', start)
+        found = text.find(_DEFINITION, start)
         ahead = self.seek(max(start, text.rfind(b"\n", start, found) + 1) if found >= 0 else len(text))
         if ahead > start:
             breaks = np.flatnonzero(np.frombuffer(text, np.uint8)[start : ahead - 1] == ord("\n"))

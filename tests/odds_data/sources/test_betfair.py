@@ -85,3 +85,18 @@ def test_last_traded_prices_are_called_so_in_the_output(write):
     run = backtester.run(path, "uniform", "always:selection=away,stake=10")
     assert run.figures["profit"] == pytest.approx(20 * 0.98)
     assert any("nobody was offering" in note for note in run.figures["notes"])
+
+
+@pytest.mark.parametrize(
+    ("next_definition", "offered"),
+    [(definition(20), [2.0]), (definition(-20), [2.0, None, 9.0])],
+    ids=["in play", "still open"],
+)
+def test_nothing_is_offered_from_a_damaged_definition_to_the_next(write, next_definition, offered):
+    def offer(minute, price):
+        return message(minute, {"id": 11, "atb": [[price, 5]]})
+
+    before = stream(definition(-90), offer(-80, 2.0), message(-60, {"id": 22, "atb": [[3.0, 5]]}))
+    after = stream(offer(-40, 9.0), next_definition, definition(30))
+    dataset = load(write("1.1", f"{before}{stream(definition(-50))[:-40]}\n{after}"))
+    assert [price for (price,) in quoted(dataset, "price", selection="home")] == offered
