@@ -1,21 +1,15 @@
-"""Files as bytes: folders walked, archives opened, and the limits on their size."""
+"""Files as bytes: folders walked, and the limits on their size."""
 
-import bz2
 import codecs
-import gzip
 import hashlib
-import io
 import math
 import posixpath
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 from odds_data.errors import InputError
 
@@ -24,12 +18,10 @@ MAX_BYTES = 2 << 30
 MAX_EXPANSION = 200
 """How many times its own size an archive may unpack to, beyond `FREE_EXPANSION`."""
 FREE_EXPANSION = 64 << 20
-MAX_ARCHIVE_DEPTH = 3
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
-_ZIP = b"PK\x03\x04"
+ZIP = b"PK\x03\x04"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -38,6 +30,8 @@ class File:
     """What messages call it. It holds no folders above the one that the user named."""
     data: bytes
     path: Path | None = None
+    inflating: Future[bytes] | None = None
+    """Its content, where that is being decompressed ahead of use."""
 
     @classmethod
     def at(cls, path: Path, name: str | None = None) -> "File":
@@ -59,7 +53,7 @@ class File:
 
     @property
     def is_workbook(self) -> bool:
-        if not self.data.startswith(_ZIP):
+        if not self.data.startswith(ZIP):
             return self.data.startswith(_OLD_WORKBOOK)
         return b"xl/workbook." in self.data or b"opendocument.spreadsheet" in self.data[:100]
 
@@ -100,7 +94,7 @@ def files_under(folder: Path) -> Iterator[File]:
     name, depth = folder.resolve().name, len(folder.parts)
     for path in paths:
         inner = path.parts[depth:]
-        if not _hidden(inner) and path not in ledgers and path.is_file():
+        if not is_hidden(inner) and path not in ledgers and path.is_file():
             yield File.at(path, posixpath.join(name, *inner))
 
 
@@ -112,90 +106,5 @@ def _saved_with(summary: Path) -> list[Path]:
         return []
 
 
-def _hidden(parts: Sequence[str]) -> bool:
+def is_hidden(parts: Sequence[str]) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
-
-
-def unpacked(file: File) -> Iterator[File]:
-    """The file itself, or what it holds if it is a gzip, bz2, zip or tar archive, unpacked in memory."""
-    return _Unpacker(file).files(file, 0)
-
-
-class _Unpacker:
-    """One allowance covers all levels, so that nesting cannot multiply it."""
-
-    def __init__(self, outermost: File) -> None:
-        self.name = outermost.name
-        self.allowance = outermost.allowance
-
-    def files(self, file: File, depth: int) -> Iterator[File]:
-        members = self._members(file)
-        if members is None:
-            yield file
-            return
-        if depth == MAX_ARCHIVE_DEPTH:
-            raise InputError(f"{self.name}: archives are nested over {MAX_ARCHIVE_DEPTH} deep. Unpack it.")
-        while True:
-            with damage_reported(file):
-                member = next(members, None)
-            if member is None:
-                return
-            yield from self.files(member, depth + 1)
-
-    def _members(self, file: File) -> Iterator[File] | None:
-        data = file.data
-        if data.startswith(b"\x1f\x8b") or (data.startswith(b"BZh") and data[4:10] == b"1AY&SY"):
-            return self._stream(file)
-        if data[257:262] == b"ustar":
-            return self._tar(file)
-        if not data.startswith(_ZIP):
-            return None
-        with damage_reported(file):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            if not file.is_workbook:
-                return self._zip(file, archive)
-            for entry in archive.infolist():
-                self._check(entry.file_size)
-        return None
-
-    def _stream(self, file: File) -> Iterator[File]:
-        opener: Any = bz2.open if file.data.startswith(b"BZh") else gzip.open
-        yield File(file.name, self._read(opener(io.BytesIO(file.data))), file.path)
-
-    def _tar(self, file: File) -> Iterator[File]:
-        with tarfile.open(fileobj=io.BytesIO(file.data), mode="r:") as archive:
-            for entry in archive:
-                if (
-                    entry.isfile()
-                    and not _hidden(PurePosixPath(entry.name).parts)
-                    and (stream := archive.extractfile(entry))
-                ):
-                    yield File(f"{file.name}/{entry.name}", self._read(stream))
-
-    def _zip(self, file: File, archive: zipfile.ZipFile) -> Iterator[File]:
-        for entry in archive.infolist():
-            if not entry.is_dir() and not _hidden(PurePosixPath(entry.filename).parts):
-                yield File(f"{file.name}/{entry.filename}", self._read(archive.open(entry)))
-
-    def _read(self, stream: IO[bytes]) -> bytes:
-        data = stream.read(min(self.allowance, MAX_BYTES) + 1)
-        self._check(len(data))
-        return data
-
-    def _check(self, size: int) -> None:
-        self.allowance -= size
-        if self.allowance < 0 or size > MAX_BYTES:
-            raise InputError(
-                f"{self.name}: unpacks past the limit of {MAX_EXPANSION} times its size, "
-                f"or {MAX_BYTES >> 30} GiB a file. If it is sound, unpack it yourself."
-            )
-
-
-@contextmanager
-def damage_reported(file: File) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"{file.name}: the archive is damaged: {error}.") from None

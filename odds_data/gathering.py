@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from odds_data import converted
+from odds_data.archives import inflating_ahead, unpacked
 from odds_data.errors import InputError, UnrecognisedError
-from odds_data.files import File, files_under, unpacked
+from odds_data.files import File, files_under
 from odds_data.part import SOURCE, Part, aside_entry
 from odds_data.reading import Reading
 from odds_data.sources import (
@@ -69,7 +70,7 @@ class Gathering:
 
     def add_path(self, path: Path) -> None:
         if path.is_dir():
-            self._add_several(path.name, files_under(path), self.add_file)
+            self._add_several(path.name, inflating_ahead(files_under(path)), self.add_file)
         else:
             self.add_file(File.at(path))
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from odds_data.archives import damage_reported, unpacked
 from odds_data.errors import InputError, UnrecognisedError
-from odds_data.files import MAX_EXPANSION, File, damage_reported, unpacked
+from odds_data.files import MAX_EXPANSION, File
 from odds_data.part import ROW, SOURCE, aside_entry
 from odds_data.table import Table, header_key
 

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import shutil
 import zipfile
 
 import polars as pl
@@ -71,3 +72,24 @@ def test_empty_cells_count_against_the_limit(write, tmp_path):
     for path in (tmp_path / "far.xlsx", tmp_path / "empty.parquet", blank):
         with pytest.raises(InputError, match="cells for a file of its size"):
             load(path)
+
+
+@pytest.mark.parametrize("together", ["folder", "folder.tar", "folder.zip"])
+def test_many_compressed_files_are_all_read_and_a_bad_one_is_named(tmp_path, together):
+    folder = tmp_path / "folder"
+    folder.mkdir()
+
+    def loaded():
+        if "." in together:
+            shutil.make_archive(folder, together.partition(".")[2], folder)
+        return load(tmp_path / together)
+
+    for month, pack in enumerate([bz2.compress, gzip.compress, bz2.compress, bytes, *[bz2.compress] * 4], 1):
+        (folder / f"{month}").write_bytes(pack(f"date,home,away\n2024-0{month}-01,Ayr,Bury\n".encode()))
+    assert loaded().matches["kickoff"].dt.month().to_list() == [*range(1, 9)]
+    (folder / "6").write_bytes((folder / "6").read_bytes()[:-20])
+    with pytest.raises(InputError, match="/6: the archive is damaged"):
+        loaded()
+    (folder / "6").write_bytes(bz2.compress(bytes(1 << 24)) * 64)
+    with pytest.raises(InputError, match="200 times its size"):
+        loaded()
