@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from odds_data import load_outrights, load_rankings, load_squads
+from odds_data import load, load_outrights, load_rankings, load_squads
 from tests.odds_data.samples import utc
 
 
@@ -36,3 +36,7 @@ def test_the_published_tables_name_the_same_teams(shared):
     assert squads["team"].value_counts()["count"].to_list() == [23] * 24
     before_the_world_cup = ranks.filter(pl.col("time").dt.date() == pl.date(2018, 6, 7))
     assert before_the_world_cup["team"].to_list()[:3] == ["Germany", "Brazil", "Belgium"]
+
+
+def test_each_team_that_fifa_ranks_is_spelt_as_in_the_results(shared):
+    assert set(load_rankings()["team"]) <= set(load("international").teams)
