@@ -1,6 +1,6 @@
 """Tables that hold no matches: rankings, squads and outright prices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
 
@@ -12,11 +12,12 @@ from odds_data.errors import InputError
 from odds_data.files import File, files_under
 from odds_data.loading import located
 from odds_data.prices import decimal_prices
+from odds_data.reading import Reading
 from odds_data.sources.fixtures import drop_padding
 from odds_data.sources.own_columns import spellings_of
 from odds_data.sources.records import shaped_like, table_of_records
 from odds_data.spreadsheets import first_table, table_of_frame
-from odds_data.table import Table
+from odds_data.table import Table, header_key
 from odds_data.teams import usual_name
 
 Location = str | PathLike[str] | None
@@ -82,7 +83,14 @@ def load_rankings(path: Location | pl.DataFrame = None) -> pl.DataFrame:
     )
 
 
-def load_outrights(path: Location | pl.DataFrame = None, odds_format: str | None = None) -> pl.DataFrame:
+def load_outrights(
+    path: Location | pl.DataFrame = None,
+    odds_format: str | None = None,
+    *,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    columns: str | Mapping[str, str] | None = None,
+) -> pl.DataFrame:
     """Prices to win a tournament: `bookmaker`, `team` and `price`, and `time` if the source has it.
 
     The source has those columns, or a row for each bookmaker and a column for each team.
@@ -90,11 +98,20 @@ def load_outrights(path: Location | pl.DataFrame = None, odds_format: str | None
     """
     built_in = isinstance(path, str) and path in ("euro-2016", "euro-2016-outrights")
     table = _table(None if built_in else path, catalogue.OUTRIGHTS)
-    team, price = table.first("team", "selection"), table.first(*spellings_of("price"))
-    time, book = table.first(*spellings_of("time"), "date"), table.first(*spellings_of("bookmaker"))
+    reading = Reading.of({"timezone": timezone, "date_order": date_order, "columns": columns})
+    named = {header_key(ours): header_key(theirs) for ours, theirs in reading.columns.items()}
+
+    def column(role: str, *keys: str) -> str | None:
+        return table.first(named.get(role, ""), *keys)
+
+    team, price = column("selection", "team", "selection"), column("price", *spellings_of("price"))
+    time, book = (
+        column("time", *spellings_of("time"), "date"),
+        column("bookmaker", *spellings_of("bookmaker")),
+    )
     if team and price:
         _keep_rows(table, team)
-        columns = [(_teams(table, team), decimal_prices(table, [price], odds_format)[price])]
+        quotes = [(_teams(table, team), decimal_prices(table, [price], odds_format)[price])]
     else:
         book = book or next((key for key in table.titles if key != time), None)
         titles = {key: title for key, title in table.titles.items() if title and key not in (book, time)}
@@ -103,15 +120,15 @@ def load_outrights(path: Location | pl.DataFrame = None, odds_format: str | None
                 f"{table.name}: outright prices need the columns team and price, or a column for each team."
             )
         _keep_rows(table, *titles, *filter(None, [time]))
-        columns = [
+        quotes = [
             (table[None].fill_null(_TEAM_CODES.get(titles[key], usual_name(titles[key]))), prices)
             for key, prices in decimal_prices(table, list(titles), odds_format).items()
         ]
     bookmaker = cells.labels(table, book).fill_null("book")
-    dated = {"time": stamps(table, time)} if time else {}
+    dated = {"time": stamps(table, time, zone=reading.timezone, order=reading.date_order)} if time else {}
     frame = pl.concat(
         pl.DataFrame({"bookmaker": bookmaker, "team": teams, "price": prices, **dated})
-        for teams, prices in columns
+        for teams, prices in quotes
     )
     return frame.filter(pl.any_horizontal(pl.col("price", *dated).is_not_null()))
 

@@ -52,7 +52,13 @@ class Outrights:
 def title_prices(source: Any, teams: list[str], loading: Any) -> tuple[pl.DataFrame, dict[str, str]]:
     """The prices in the tournament's own spelling of teams, and the checksums of what was read."""
     reading, inputs = Reading.of(loading), dict[str, str]()
-    prices = load_outrights(source, reading.odds_format)
+    prices = load_outrights(
+        source,
+        reading.odds_format,
+        timezone=reading.timezone,
+        date_order=reading.date_order,
+        columns=reading.columns,
+    )
     inputs["outright prices"] = hashlib.sha256(prices.write_csv().encode()).hexdigest()
     names = prices["team"].replace(dict(user_aliases(reading.aliases, inputs)))
     prices = prices.with_columns(team=names.replace(spellings(names.unique(), teams)))

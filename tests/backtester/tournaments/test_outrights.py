@@ -120,3 +120,20 @@ def test_euro_2016s_prices_settle_on_portugal(shared):
     assert bets.filter(status="won")["selection"].to_list() == ["Portugal"]
     stake, price = bets.filter(status="won").select("stake", "price").row(0)
     assert result.summary["final_bankroll"] == pytest.approx(100 - bets["stake"].sum() + stake * price)
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "options"),
+    [
+        ("time", "2030-06-10 10:00", {"timezone": "America/New_York"}),
+        ("time", "10/06/2030 14:00", {"date_order": "day-first"}),
+        ("seen", "2030-06-10 14:00", {"columns": "time=seen"}),
+    ],
+)
+def test_a_prices_time_is_read_as_the_options_say(bet, header, written, options):
+    quotes = prices({"Ash": 1.5, "Birch": 2.5}, None).with_columns(pl.lit(written).alias(header))
+    placed = [
+        bet(quotes, as_of=f"{FINAL_DAY}T{clock}", strategy="flat", runs=1000, **options).summary["bets"]
+        for clock in ("13:59", "14:01")
+    ]
+    assert placed == [0, 1]
