@@ -15,6 +15,7 @@ from odds_data.prices import decimal_prices
 from odds_data.reading import Reading
 from odds_data.sources.fixtures import drop_padding
 from odds_data.sources.own_columns import spellings_of
+from odds_data.sources.own_times import refuse_unread_stamps
 from odds_data.sources.records import shaped_like, table_of_records
 from odds_data.spreadsheets import first_table, table_of_frame
 from odds_data.table import Table, header_key
@@ -111,6 +112,8 @@ def load_outrights(
     )
     if team and price:
         _keep_rows(table, team)
+        if not time:
+            refuse_unread_stamps(table, table.titles)
         quotes = [(_teams(table, team), decimal_prices(table, [price], odds_format)[price])]
     else:
         book = book or next((key for key in table.titles if key != time), None)

@@ -138,7 +138,8 @@ def _noting_unread(part: Part, table: Table, roles: Roles, unread: list[str]) ->
     """A column of quotes that is passed over may be what tells a first-half price from the match's."""
     if not unread or is_converted(table):
         return part
-    refuse_unread_stamps(table, roles, unread)
+    if "time" not in roles:
+        refuse_unread_stamps(table, unread)
     titles = ", ".join(table.titles[key] for key in unread[:8])
     note = (
         f"{table.name}: these columns were not read: {titles}. If one gives a price's bookmaker, market, "

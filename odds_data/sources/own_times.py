@@ -1,5 +1,7 @@
 """When the prices or forecasts in a user's table were known."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from odds_data.dates import Instants, instants, stamps
@@ -67,9 +69,9 @@ def refuse_unread_zones(table: Table, roles: Roles, reading: Reading) -> None:
         )
 
 
-def refuse_unread_stamps(table: Table, roles: Roles, unread: list[str]) -> None:
+def refuse_unread_stamps(table: Table, unread: Iterable[str]) -> None:
     """Prices with no time are the close, which would let in-play prices be bet before the match."""
-    for key in () if "time" in roles else unread:
+    for key in unread:
         column, title = table[key], table.titles[key]
         written = column.dtype == pl.String and column.head(50).str.contains(_STAMP).any()
         if written or isinstance(column.dtype, pl.Datetime):

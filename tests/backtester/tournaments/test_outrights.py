@@ -103,6 +103,7 @@ def test_bets_stay_open_without_a_real_winner_and_under_a_what_if(bet):
     ("quotes", "options", "message"),
     [
         (prices(FIELD, None), {}, "have no time, so they may be older"),
+        (prices(FIELD).rename({"time": "seen"}), {"as_of": None}, 'add --columns "time=seen"'),
         (prices(FIELD), {"as_of": "2030-06-11"}, "Birch had won by then"),
         (prices({"Brich": 8.0}, None), {"as_of": None}, "Did you mean 'Birch'"),
         (prices(FIELD), {"strategy": "always"}, "is made for matches"),
