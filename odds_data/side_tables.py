@@ -13,6 +13,7 @@ from odds_data.files import File, files_under
 from odds_data.loading import located
 from odds_data.prices import decimal_prices
 from odds_data.reading import Reading
+from odds_data.schema import QUOTES, SIDES
 from odds_data.sources.fixtures import drop_padding
 from odds_data.sources.own_columns import spellings_of
 from odds_data.sources.own_times import refuse_unread_stamps
@@ -92,7 +93,7 @@ def load_outrights(
     date_order: str | None = None,
     columns: str | Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
-    """Prices to win a tournament: `bookmaker`, `team` and `price`, and `time` if the source has it.
+    """Prices to win a tournament: `bookmaker`, `team` and `price`, and any `time` and `side`.
 
     The source has those columns, or a row for each bookmaker and a column for each team.
     Where there are times, an empty price withdraws the quote, and is kept as null.
@@ -129,8 +130,11 @@ def load_outrights(
         ]
     bookmaker = cells.labels(table, book).fill_null("book")
     dated = {"time": stamps(table, time, zone=reading.timezone, order=reading.date_order)} if time else {}
+    side = column("side", *spellings_of("side"))
+    sides = {word: word for word in SIDES}
+    sided = {"side": cells.words(table, side, sides, QUOTES["side"], "side")} if side else {}
     frame = pl.concat(
-        pl.DataFrame({"bookmaker": bookmaker, "team": teams, "price": prices, **dated})
+        pl.DataFrame({"bookmaker": bookmaker, "team": teams, "price": prices, **dated, **sided})
         for teams, prices in quotes
     )
     return frame.filter(pl.any_horizontal(pl.col("price", *dated).is_not_null()))

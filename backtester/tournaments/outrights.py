@@ -166,7 +166,8 @@ def _as_matches(
 ) -> Dataset:
     """Each team as a match against the field, so that the usual rules choose among its quotes."""
     teams = chances["team"]
-    latest = prices.sort("time", "price").unique(["bookmaker", "team"], keep="last")
+    lay = pl.col("side").eq_missing("lay") if "side" in prices.columns else pl.lit(False)
+    latest = prices.filter(~lay).sort("time", "price").unique(["bookmaker", "team"], keep="last")
     is_whole = (
         pl.col("team")
         .filter(pl.col("price") > 1)
@@ -183,6 +184,8 @@ def _as_matches(
     reason = (
         pl.when(~pl.col("team").is_in(teams.implode()))
         .then(pl.lit("price of a team that is not in the tournament"))
+        .when(lay)
+        .then(pl.lit("lay price"))
         .when(pl.col("time") <= pl.lit(last_result, TIME))
         .then(pl.lit("quote from before the latest result"))
         .when(pl.col("bookmaker").is_in(under))

@@ -138,3 +138,11 @@ def test_a_prices_time_is_read_as_the_options_say(bet, header, written, options)
         for clock in ("13:59", "14:01")
     ]
     assert placed == [0, 1]
+
+
+def test_a_lay_price_is_not_backed(bet):
+    backs = prices({"Ash": 1.9, "Birch": 1.9}).with_columns(side=pl.lit("back"))
+    lays = prices({"Birch": 2.3}, MORNING.replace(hour=10)).with_columns(side=pl.lit("lay"))
+    result = bet(pl.concat([backs, lays]), runs=5000)
+    assert result.outrights.prices["price"].drop_nulls().to_list() == [1.9, 1.9]
+    assert (result.summary["bets"], result.summary["counts"]) == (0, {"lay price": 1})
