@@ -14,6 +14,7 @@ from backtester.settings import Settings
 from backtester.tournaments.checks import check
 from backtester.tournaments.formats import Format, built_in_names, format_from, read_format
 from backtester.tournaments.league import league_season
+from backtester.tournaments.state import fixtures_of
 from odds_data import Dataset, InputError
 
 
@@ -98,4 +99,17 @@ def find_tournament(
     elif choices.season is not None:
         raise InputError(f"{named[0]} lists its own teams and dates, so it takes no --season.")
     check(rules, rules.name if named == ["league"] else named[0], set(dataset.teams))
+    _check_competition(rules, dataset, named[0])
     return rules, dataset
+
+
+def _check_competition(rules: Format, dataset: Dataset, source: str) -> None:
+    """Under a misspelt name no result would count. A new tournament's name is not in the data either."""
+    if rules.competition is None or rules.competition in dataset.matches["competition"]:
+        return
+    listed_as = fixtures_of(rules.model_copy(update={"competition": None}), dataset)["competition"]
+    if len(listed_as):
+        raise InputError(
+            f"{source}: competition: the data has no '{rules.competition}', and lists these teams' matches "
+            f"from start to end under '{listed_as.mode().min()!s}'. Correct the name, or remove the entry."
+        )

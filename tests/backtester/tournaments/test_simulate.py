@@ -285,3 +285,13 @@ def test_assumed_fixtures_are_counted_and_the_nfl_is_no_league(shared):
     assert any("lists 7 of the 12 matches" in note for note in notes)
     with pytest.raises(InputError, match="not everyone meets everyone"):
         simulate("nflverse/games.csv", Even, runs=1)
+
+
+def test_a_misspelt_competition_does_not_lose_the_results(tmp_path):
+    rules = tmp_path / "cup.toml"
+    rules.write_text('competition = "Tree cup"\n' + CUP_RULES)
+    data = Dataset.build(cup_data().matches.with_columns(competition=pl.lit("Tree Cup")))
+    with pytest.raises(InputError, match=r"has no 'Tree cup'.* under 'Tree Cup'"):
+        simulate(data, Even, rules=rules, as_of="2030-06-07", runs=1)
+    rules.write_text(rules.read_text().replace("2030", "2031"))
+    assert simulate(data, Even, rules=rules, runs=1).summary["matches_played"] == 0
