@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from backtester.tournaments.formats import Format, TieBreak
+from backtester.tournaments.state import within_dates
 from odds_data import Dataset
 from odds_data.errors import InputError, unknown_name
 
@@ -39,6 +40,10 @@ def league_season(rules: Format, dataset: Dataset, season: str | None, moment: d
     if competition not in competitions:
         raise unknown_name("competition", competition, competitions)
     matches = matches.filter(competition=competition)
+    if rules.start or rules.end:
+        matches = matches.filter(within_dates(rules))
+        if matches.is_empty():
+            raise InputError(f"{rules.name}: start, end: {dataset.name} has no match between these dates.")
     season = _chosen_season(matches, season, moment)
     matches = matches.filter(season=season)
     name = f"{competition} {season}".strip() or dataset.name
@@ -46,7 +51,7 @@ def league_season(rules: Format, dataset: Dataset, season: str | None, moment: d
     if last - first > _LONGEST_SEASON:
         raise InputError(
             f"{name}: its matches run from {first:%Y-%m-%d} to {last:%Y-%m-%d}, too long for one season. "
-            "Add a season column, or give --rules a format with the teams and dates."
+            "Add a season column, or give --rules a format with its start and end."
         )
     teams = sorted({*matches["home"], *matches["away"]})
     found = {"name": name, "competition": competition, "start": first.date(), "end": last.date()}
@@ -81,6 +86,6 @@ def _legs(matches: pl.DataFrame, teams: int, name: str) -> int:
         raise InputError(
             f"{name}: {home} v {away} is listed {most} times, and others less often. If all teams meet "
             f"equally often, say how often with --legs {2 * most}. A split or play-offs "
-            "cannot be simulated as a league."
+            "cannot be simulated as a league. If these are two seasons, add a season column."
         )
     return 2 * most

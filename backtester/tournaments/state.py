@@ -71,13 +71,19 @@ def schedule(rules: Format) -> list[GroupMatch]:
     return matches
 
 
+def within_dates(rules: Format) -> pl.Expr:
+    if rules.start is None or rules.end is None:
+        raise InputError(f"{rules.name}: start, end: give both dates, in order, or neither.")
+    first, last = (datetime.combine(day, time(), UTC) for day in (rules.start, rules.end))
+    return pl.col("kickoff").is_between(first, last + _LAST_KICKOFF)
+
+
 def fixtures_of(rules: Format, dataset: Dataset) -> pl.DataFrame:
     """The tournament's matches that the data lists, played or not, in kick-off order."""
     if rules.start is None or rules.end is None:
         return dataset.matches.clear()
-    first, last = (datetime.combine(day, time(), UTC) for day in (rules.start, rules.end))
     return dataset.matches.filter(
-        pl.col("kickoff").is_between(first, last + _LAST_KICKOFF),
+        within_dates(rules),
         pl.col("home").is_in(rules.teams) & pl.col("away").is_in(rules.teams),
         pl.lit(True) if rules.competition is None else pl.col("competition") == rules.competition,
     )

@@ -295,3 +295,14 @@ def test_a_misspelt_competition_does_not_lose_the_results(tmp_path):
         simulate(data, Even, rules=rules, as_of="2030-06-07", runs=1)
     rules.write_text(rules.read_text().replace("2030", "2031"))
     assert simulate(data, Even, rules=rules, runs=1).summary["matches_played"] == 0
+
+
+@pytest.mark.parametrize("season", [pl.col("season"), pl.lit(None, pl.String)])
+def test_a_leagues_format_chooses_the_season_by_its_dates(tmp_path, season):
+    rules = tmp_path / "mine.toml"
+    rules.write_text("start = 2030-01-01\nend = 2030-12-31")
+    data = Dataset.build(league(seasons=("2030", "2031")).matches.with_columns(season=season))
+    summary = simulate(data, Even, rules=rules, runs=1).summary
+    assert (summary["as_of"][:10], summary["matches"]) == ("2030-02-28", 12)
+    with pytest.raises(InputError, match="no match between these dates"):
+        simulate(league(seasons=("2031",)), Even, rules=rules, runs=1)
