@@ -1,6 +1,7 @@
 """The options of a simulation, and the tournament that they name."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from os import PathLike
@@ -63,8 +64,12 @@ class Choices(BaseModel):
     def _by_team(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
             return value
-        pairs = (str(entry).rpartition("=") for entry in listed(value))
-        return {team.strip(): points for team, _, points in pairs}
+        taken = Counter[str]()
+        for entry in listed(value):
+            if not (found := re.fullmatch(r"([^=]+)=\s*([+-]?\d+)\s*", str(entry))):
+                raise ValueError("write it like Everton=8, and repeat the option for another team")
+            taken[found[1].strip()] += int(found[2])
+        return taken
 
 
 def find_tournament(
@@ -91,7 +96,8 @@ def find_tournament(
         if len(named) > 1:
             raise InputError(f"Simulate one tournament at a time, not {' and '.join(named)}.")
         rules = read_format(named[0])
-    changes = {"competition": choices.competition, "legs": choices.legs, "deductions": choices.deduct}
+    deductions = choices.deduct and rules.deductions | choices.deduct
+    changes = {"competition": choices.competition, "legs": choices.legs, "deductions": deductions}
     entries = rules.model_dump(exclude_unset=True) | {k: v for k, v in changes.items() if v is not None}
     rules = format_from(entries, named[0])
     if not rules.groups and not rules.knockout:

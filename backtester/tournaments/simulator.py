@@ -155,6 +155,9 @@ class Simulator:
                 f"The model was tuned on matches up to {tuned}, after this day, so it has hindsight "
                 "and its figures may flatter."
             )
+        for team, points in rules.deductions.items():
+            if points < 0:
+                notes.append(f"{team} is given {-points} points. To take them away, write {team}={-points}.")
         known = self._history.matches.filter(pl.col("result_time") < self.moment, status="played")
         seen = {*known["home"].unique(), *known["away"].unique()}
         if unseen := [team for team in rules.teams if team not in seen]:

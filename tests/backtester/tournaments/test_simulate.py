@@ -306,3 +306,17 @@ def test_a_leagues_format_chooses_the_season_by_its_dates(tmp_path, season):
     assert (summary["as_of"][:10], summary["matches"]) == ("2030-02-28", 12)
     with pytest.raises(InputError, match="no match between these dates"):
         simulate(league(seasons=("2031",)), Even, rules=rules, runs=1)
+
+
+@pytest.mark.parametrize(
+    ("deduct", "points", "notes"),
+    [
+        (["Ash=6", "Ash=2"], 4, []),
+        ("Ash=-2", 14, ["Ash is given 2 points. To take them away, write Ash=2."]),
+    ],
+)
+def test_every_deduction_counts(tmp_path, deduct, points, notes):
+    (tmp_path / "mine.toml").write_text("[deductions]\nBirch = 5")
+    result = simulate(league(), Even, rules=tmp_path / "mine.toml", as_of="2030-04-01", runs=1, deduct=deduct)
+    table = dict(result.tables.select("team", "points").rows())
+    assert (table["Ash"], table["Birch"], result.summary["notes"]) == (points, 7, notes)
