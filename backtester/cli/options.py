@@ -39,7 +39,9 @@ MONEY = (
 )
 """The settings that only a command which bets has a use for."""
 _SWITCHES = {"screen": "--screen/--no-screen", "refresh": "--refresh"}
-_REPEATABLE = ("market", "bookmakers", "commission")
+_JOINED = ("columns", "features", "aliases")
+"""Repeats of these are one list with commas, which is how `load` takes them."""
+_REPEATABLE = ("market", "bookmakers", "commission", *_JOINED)
 
 
 def with_options(without: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -63,6 +65,7 @@ def with_options(without: Collection[str] = ()) -> Callable[[Callable[..., None]
 
         @wraps(command)
         def flagged(**given: Any) -> None:
+            given |= {name: ",".join(given[name]) for name in _JOINED if given.get(name)}
             with only_json() if given.get("as_json") else nullcontext():
                 command(**given)
 

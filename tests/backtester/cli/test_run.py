@@ -184,3 +184,8 @@ def test_a_model_that_skips_matches_is_not_shown_as_the_best(tmp_path):
     pairs = [line.split()[:2] for line in command(f"compare {both}").output.splitlines()]
     assert ["forecasts:easy.csv", "forecasts:mine.csv"] in pairs
     assert "their log losses do not compare" in command(f"sweep {both}").output
+
+
+def test_a_repeated_option_of_load_keeps_every_value(tmp_path):
+    assert command("run matches.csv --model uniform --aliases Ajax=A --aliases Brest=B --out out").status == 0
+    assert pl.read_csv(tmp_path / "out/forecasts.csv")["home"].to_list() == ["A", "B"]
