@@ -1,6 +1,6 @@
 """The options of `load`, parsed and checked for the readers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,13 @@ _DATE_ORDERS = {
     "mdy": "mdy",
     "ymd": "ymd",
 }
+_KINDS: dict[str, tuple[Any, str]] = {
+    "columns": (str | Mapping, 'pairs in one text, like "a=b,c=d", or a table'),
+    "aliases": (str | Mapping | PathLike, 'pairs in one text, like "a=b,c=d", a table or a file'),
+    "features": (Iterable, "names of columns"),
+    "refresh": (str | int, "true or false"),
+}
+"""The options that take more than text."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class Reading:
     def of(cls, options: Mapping[str, Any]) -> "Reading":
         for name in options.keys() - LOAD_OPTION_HELP.keys():
             raise unknown_name("option", name, LOAD_OPTION_HELP)
+        for name, value in options.items():
+            kind, wanted = _KINDS.get(name, (str, "text"))
+            if value is not None and not isinstance(value, kind):
+                raise InputError(f"Bad option {name}={value}: give {wanted}.")
         sport, zone, features = options.get("sport"), options.get("timezone"), options.get("features") or ()
         if zone and zone not in available_timezones():
             raise unknown_name("time zone", zone, available_timezones())

@@ -189,3 +189,10 @@ def test_a_model_that_skips_matches_is_not_shown_as_the_best(tmp_path):
 def test_a_repeated_option_of_load_keeps_every_value(tmp_path):
     assert command("run matches.csv --model uniform --aliases Ajax=A --aliases Brest=B --out out").status == 0
     assert pl.read_csv(tmp_path / "out/forecasts.csv")["home"].to_list() == ["A", "B"]
+
+
+@pytest.mark.parametrize("entry", ['aliases = ["Ajax=A"]', 'columns = ["home=Heim"]', "timezone = 1"])
+def test_a_config_value_of_the_wrong_kind_gets_a_message(tmp_path, entry):
+    (tmp_path / "mine.toml").write_text(entry)
+    done = command("run matches.csv --model uniform --config mine.toml")
+    assert done.status == 2 and done.errors.startswith(f"Error: Bad option {entry.split()[0]}=")
