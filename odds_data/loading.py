@@ -34,6 +34,7 @@ from odds_data.teams import one_spelling, renamed, teams_in
 
 Source = str | PathLike[str] | pl.DataFrame | Dataset | Any
 """A catalogue name, a file, a folder, a polars or pandas frame, or a dataset."""
+NO_RESULTS = "The data holds no results, so nothing can be scored or settled. Name a results file too."
 
 
 def load(
@@ -69,9 +70,7 @@ def load(
         if part.domain:
             domains[part.domain] += part.matches.height
     if all(part.authority == Authority.PRICES for part in parts):
-        notes.append(
-            "The data holds no results, so nothing can be scored or settled. Name a results file too."
-        )
+        notes.append(NO_RESULTS)
     set_aside = pl.concat([SET_ASIDE.to_frame(), *gathering.set_aside, *joined.set_aside])
     return Dataset.build(
         _finished(joined.matches, sport),

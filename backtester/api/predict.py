@@ -19,6 +19,7 @@ from backtester.replay.engine import Betting, Forecasted, Replay
 from backtester.replay.summary import Reporter
 from backtester.settings import Options, resolve
 from backtester.staking.base import as_strategy
+from odds_data.loading import NO_RESULTS
 from odds_data.schema import OUTCOMES
 from odds_data.tape import tape_of
 
@@ -91,6 +92,7 @@ def predict(
             "--model market-blend."
         )
     expected = {"match with no result", *["match with no price on offer"] * offers.is_empty()}
+    read = [note for note in given.notes if note != NO_RESULTS] if given else []
     summary = {
         **{name: tallied[name] for name in ("data", "simulated", "model", "strategy")},
         "as_of": moment,
@@ -100,7 +102,7 @@ def predict(
         "bankroll": settings.bankroll,
         "staked": float(offers["stake"].sum()),
         "counts": {why: count for why, count in tallied["counts"].items() if why not in expected},
-        "notes": [*history.notes, *notes],
+        "notes": list(dict.fromkeys([*history.notes, *read, *notes])),
     }
     return Prediction(summary, _forecasts(replay, forecasted), offers)
 

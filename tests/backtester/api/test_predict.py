@@ -150,3 +150,11 @@ def test_a_mistake_gets_one_message(history, options, message):
 def test_the_history_s_notes_are_shown(history):
     lacking = replace(backtester.load(history), notes=("It lacks the latest season.",))
     assert backtester.predict(lacking, "elo", match="City v Rovers").summary["notes"] == [*lacking.notes]
+
+
+def test_a_column_of_the_fixtures_that_was_not_read_is_named(history):
+    quote = {"kickoff": "2030-03-10 15:00", "home": "Rovers", "away": "City", "selection": "home"}
+    fixtures = pl.DataFrame([quote | {"price": 3.5, "half": "first"}, quote | {"price": 2.0, "half": "both"}])
+    notes = " ".join(backtester.predict(history, "uniform", fixtures=fixtures).summary["notes"])
+    assert "were not read: half" in notes
+    assert "holds no results" not in notes
