@@ -133,7 +133,9 @@ def _aligned(given: Dataset, history: Dataset) -> Dataset:
         part.matches[name].clone().scatter(pairs["other"], history.matches[name].gather(pairs["base"]))
         for name in ("neutral", "competition")
     )
-    return replace(given, matches=part.matches.with_columns(venues), quotes=part.quotes, forecasts={})
+    # A source that says nothing of the ground has it as not neutral, so either one's word for it counts.
+    matches = part.matches.with_columns(venues).with_columns(pl.col("neutral") | part.matches["neutral"])
+    return replace(given, matches=matches, quotes=part.quotes, forecasts={})
 
 
 def _with_known_teams(fixtures: Dataset, history: Dataset, notes: list[str]) -> Dataset:

@@ -158,3 +158,11 @@ def test_a_column_of_the_fixtures_that_was_not_read_is_named(history):
     notes = " ".join(backtester.predict(history, "uniform", fixtures=fixtures).summary["notes"])
     assert "were not read: half" in notes
     assert "holds no results" not in notes
+
+
+def test_a_fixture_stays_neutral_when_the_history_lists_it_too(history):
+    history.write_text(history.read_text() + "2030-03-10 15:00,Rovers,City,,\n")
+    fixtures = pl.DataFrame(
+        {"kickoff": ["2030-03-10 15:00"], "home": "Rovers", "away": "City", "neutral": True}
+    )
+    assert backtester.predict(history, "elo", fixtures=fixtures).forecasts["neutral"].to_list() == [True]
