@@ -66,6 +66,18 @@ class Reading:
             refresh=refresh == "true",
         )
 
+    def as_config(self) -> dict[str, Any]:
+        """The options that change what is read, where they were given. A file is named without its folder."""
+        usual, aliases = Reading(), self.aliases
+        values = vars(self) | {
+            "sport": self.sport and self.sport.name,
+            "columns": dict(self.columns),
+            "features": list(self.features),
+            "aliases": aliases.name if isinstance(aliases, Path) else dict(aliases),
+            "refresh": False,
+        }
+        return {name: value for name, value in values.items() if value and value != getattr(usual, name)}
+
 
 def _choice(kind: str, value: str | None, choices: Sequence[str]) -> str | None:
     if value and value.lower() not in choices:

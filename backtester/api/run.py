@@ -12,6 +12,7 @@ from backtester.result import Backtest, Comparison
 from backtester.settings import Options, Settings, resolve
 from backtester.staking.base import as_strategy
 from odds_data import InputError
+from odds_data.reading import Reading
 
 
 def run(
@@ -67,7 +68,7 @@ def _backtests(
     strategies = listed(strategy) or [DEFAULT_STRATEGY]
     checked = list(map(as_strategy, strategies))  # A slip of the keyboard should not wait for the data.
     dataset = load_for(data, settings, loading)
-    entries = []
+    entries, read = [], Reading.of(loading).as_config()
     with rehearsal(dataset, settings, checked, statistics is not False) as wait_for_rehearsal:
         for replay, forecasted in forecast_passes(
             dataset, settings, loading, listed(model), listed(forecasts)
@@ -76,7 +77,9 @@ def _backtests(
             wait_for_rehearsal()
             for rule in map(as_strategy, strategies):
                 betting = replay.bet(forecasted, rule)
-                entries.append(Entry(reporter.result(rule, betting), reporter.evidence, rule, betting.ledger))
+                result = reporter.result(rule, betting)
+                result.configuration.update(read)
+                entries.append(Entry(result, reporter.evidence, rule, betting.ledger))
     if statistics is False:
         return [replace(entry.run, statistics=dict) for entry in entries]
     return compared(entries)

@@ -15,6 +15,7 @@ from backtester.tournaments.choices import Choices, find_tournament
 from backtester.tournaments.results import Simulation
 from backtester.tournaments.simulator import Simulator
 from odds_data import InputError
+from odds_data.reading import Reading
 
 _FOR_REPLAYS = ("start", "end", "bet_at", "market")
 
@@ -68,8 +69,11 @@ def simulate(
     chosen = as_model(models[0] if models else default_model(dataset))
     simulator = Simulator(tournament, dataset, chosen, choices, settings, progress or (lambda share: None))
     if own["outrights"] is None:
-        return simulator.run()
-    from backtester.tournaments.outrights import outright_rule
+        result = simulator.run()
+    else:
+        from backtester.tournaments.outrights import outright_rule
 
-    rule = outright_rule(strategies[0] if strategies else DEFAULT_STRATEGY)
-    return simulator.run_and_bet(own["outrights"], rule, loading)
+        rule = outright_rule(strategies[0] if strategies else DEFAULT_STRATEGY)
+        result = simulator.run_and_bet(own["outrights"], rule, loading)
+    result.configuration.update(Reading.of(loading).as_config())
+    return result

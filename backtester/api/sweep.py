@@ -26,6 +26,7 @@ from backtester.sweeps.standings import CRITERIA, Standings
 from backtester.sweeps.summary import summarise
 from backtester.sweeps.walk_forward import period_starts, walk_forward
 from odds_data.errors import InputError, unknown_name
+from odds_data.reading import Reading
 
 PERIODS, MOST_JOBS = 10, 1024
 
@@ -87,7 +88,8 @@ def sweep(
     grids = {
         kind: [_label(each) for each in listed(own[kind])] for kind in ("model", "strategy", "forecasts")
     }
-    result = summarise(job, standings, run, table, grids | {"periods": periods, "choose_by": choose_by})
+    choices = Reading.of(loading).as_config() | grids | {"periods": periods, "choose_by": choose_by}
+    result = summarise(job, standings, run, table, choices)
     checkpoint.clear()
     return result
 

@@ -196,3 +196,13 @@ def test_a_config_value_of_the_wrong_kind_gets_a_message(tmp_path, entry):
     (tmp_path / "mine.toml").write_text(entry)
     done = command("run matches.csv --model uniform --config mine.toml")
     assert done.status == 2 and done.errors.startswith(f"Error: Bad option {entry.split()[0]}=")
+
+
+@pytest.mark.parametrize("call", ["run", "sweep --jobs 1", "simulate --runs 1"])
+def test_a_saved_run_records_how_its_data_was_read(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("BACKTESTER_SWEEPS", str(tmp_path))
+    options = "--timezone Asia/Tokyo --aliases Ajax=A --sport football"
+    done = command(f"{call} matches.csv --model uniform {options} --out out")
+    assert done.status == 0, done.errors
+    saved = backtester.reopen("out").configuration
+    assert (saved["timezone"], saved["aliases"], saved["sport"]) == ("Asia/Tokyo", {"Ajax": "A"}, "football")
