@@ -1,9 +1,11 @@
 """One model on one tournament: forecast, play, follow it day by day, and bet."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from statistics import median_high
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -180,4 +182,16 @@ class Simulator:
                 f"every two teams meet {_TIMES.get(rules.legs, f'{rules.legs} times')}, which is wrong "
                 "for a league with conferences or a split."
             )
-        return notes
+        return notes if rules.knockout else notes + self._strays()
+
+    def _strays(self) -> list[str]:
+        """One misspelt row or a play-off adds a team to a league, and its whole season is then made up."""
+        fixtures = fixtures_of(self.rules, self.dataset)
+        listed = Counter([*fixtures["home"], *fixtures["away"]])
+        usual = median_high(listed.values() or [0])
+        return [
+            f"{team} has only {count} of the season's matches in the data, and others {usual}. If it is a "
+            "misspelling, give --aliases. If it only met them in a play-off, remove those rows."
+            for team, count in sorted(listed.items())
+            if 2 * count < usual
+        ]

@@ -320,3 +320,11 @@ def test_every_deduction_counts(tmp_path, deduct, points, notes):
     result = simulate(league(), Even, rules=tmp_path / "mine.toml", as_of="2030-04-01", runs=1, deduct=deduct)
     table = dict(result.tables.select("team", "points").rows())
     assert (table["Ash"], table["Birch"], result.summary["notes"]) == (points, 7, notes)
+
+
+def test_a_team_that_strays_into_a_league_is_named():
+    home = pl.when(pl.int_range(pl.len()) == 0).then(pl.lit("Ash Utd")).otherwise("home")
+    notes = simulate(Dataset.build(league().matches.with_columns(home=home)), Even, runs=1).summary["notes"]
+    assert [note.partition(" of the season")[0] for note in notes if "has only" in note] == [
+        "Ash Utd has only 1"
+    ]
