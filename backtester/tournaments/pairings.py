@@ -12,6 +12,7 @@ from backtester.markets.grids import GRID_SIZE, poisson_forecasts
 from backtester.models.base import Model, Strengths
 from backtester.models.feed import MICROSECONDS_A_DAY, Floats
 from backtester.models.forecast import Forecasts
+from backtester.plugin import failure
 from backtester.replay.forecast_pass import forecast_as_of
 from backtester.tournaments.formats import Format
 from backtester.tournaments.state import schedule
@@ -75,7 +76,12 @@ def forecast_pairings(
     pairings = _arranged(forecasts if scores else forecasts._replace(grids=None), needed)
     pairings = replace(pairings, tuned_until=trained.tuned_until())
     day = moment.timestamp() * 1e6 / MICROSECONDS_A_DAY
-    strengths = trained.strengths(rules.teams, rules.competition or "", day) if draw_strengths else None
+    try:
+        strengths = trained.strengths(rules.teams, rules.competition or "", day) if draw_strengths else None
+    except InputError:
+        raise
+    except Exception as error:
+        raise failure(f"The model {model.spec}", "to give its strengths", error) from error
     if strengths is None or (strengths.link == "goals" and not scores):
         return pairings
     _check_shape(strengths, len(teams), model)

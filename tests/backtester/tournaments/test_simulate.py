@@ -328,3 +328,12 @@ def test_a_team_that_strays_into_a_league_is_named():
     assert [note.partition(" of the season")[0] for note in notes if "has only" in note] == [
         "Ash Utd has only 1"
     ]
+
+
+def test_an_error_in_a_models_strengths_shows_the_users_line(cup):
+    class Broken(Even):
+        def strengths(self, teams, competition, day):
+            return {}[teams[0]]
+
+    with pytest.raises(InputError, match=r"(?s)to give its strengths: KeyError.*return \{\}"):
+        cup(model=Broken)
