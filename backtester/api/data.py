@@ -16,6 +16,7 @@ from backtester.reporting.saving import save_files
 from backtester.settings import Options, resolve
 from odds_data import InputError, catalogue, coverage
 from odds_data.converted import write_converted
+from odds_data.files import File
 from odds_data.reading import Reading
 from odds_data.tape import pre_match
 
@@ -96,7 +97,15 @@ def convert(
     """
     if out is None:
         raise InputError("Name the folder to write to, with --out.")
-    return write_converted(_replay(data, options).dataset, Path(out))
+    replay = _replay(data, options)
+    earlier = (File.at(path).sha256 for path in Path(out).glob("*.parquet"))
+    if (replay.settings.train_from or replay.settings.end) and set(replay.dataset.inputs.values()) & {
+        *earlier
+    }:
+        raise InputError(
+            f"{out} holds the data that is read, and a part would replace it. Choose another folder."
+        )
+    return write_converted(replay.dataset, Path(out))
 
 
 def _replay(data: Any, options: Options) -> Replay:

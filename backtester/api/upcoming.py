@@ -11,7 +11,7 @@ import polars as pl
 from backtester.settings import Settings
 from odds_data import Dataset, InputError
 from odds_data.errors import unknown_name
-from odds_data.pairing import pair
+from odds_data.pairing import TIMED_GAP, pair
 from odds_data.part import Part
 from odds_data.rewriting import cut_future
 from odds_data.schema import FEATURE, QUOTES, TIME
@@ -31,7 +31,8 @@ _STALE_DAYS = 21
 
 def as_moment(value: datetime | date | str | None) -> datetime | None:
     """A time in UTC. A date alone stands for 12:00, when the results of the day before are known."""
-    if isinstance(value, str):
+    if not isinstance(value, date | None):
+        value = str(value)
         try:
             value = date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
         except ValueError:
@@ -96,11 +97,21 @@ def upcoming(
         notes.append(f"The last result is {gap:,} days before the first fixture. Is the history up to date?")
     if history.domain == "international" and neutral is None and not fixtures.matches["neutral"].any():
         notes.append("Each first-named team is taken to be at home. For neutral ground, give --neutral.")
-    return (
-        _together(history, fixtures, moment, _prices_in_hand(fixtures, moment, at, settings)),
-        moment,
-        notes,
-    )
+    dataset = _together(history, fixtures, moment, _prices_in_hand(fixtures, moment, at, settings))
+    if fixtures.quotes.height and (repeats := _repeats(dataset)):
+        notes.append(
+            f"Listed again within hours of another listing or a result: {_some(repeats)}. Each is staked as "
+            "a match of its own, so remove the row unless the teams do meet twice."
+        )
+    return dataset, moment, notes
+
+
+def _repeats(dataset: Dataset) -> list[str]:
+    teams = pl.min_horizontal("home", "away").alias("first"), pl.max_horizontal("home", "away").alias("last")
+    recent = pl.col("kickoff") >= pl.col("kickoff").filter("in_scope").min() - TIMED_GAP
+    again = pl.col("in_scope") & (pl.col("kickoff").diff().over(teams) <= TIMED_GAP)
+    repeated = dataset.matches.filter(recent).filter(again)
+    return repeated.select(pl.format("{} v {}", "home", "away")).to_series().to_list()
 
 
 def _after_results(history: Dataset) -> datetime:

@@ -166,3 +166,27 @@ def test_a_fixture_stays_neutral_when_the_history_lists_it_too(history):
         {"kickoff": ["2030-03-10 15:00"], "home": "Rovers", "away": "City", "neutral": True}
     )
     assert backtester.predict(history, "elo", fixtures=fixtures).forecasts["neutral"].to_list() == [True]
+
+
+@pytest.mark.parametrize(
+    ("rows", "repeated"),
+    [
+        (
+            ["03-10 15:00,Rovers,City", "03-10 17:30,City,Rovers", "03-10 15:00,United,Wanderers"],
+            "City v Rovers",
+        ),
+        (["03-08 20:00,Wanderers,Rovers", "03-10 15:00,United,City"], "Wanderers v Rovers"),
+        (["03-10 15:00,Rovers,City", "03-11 15:00,Rovers,City"], None),
+    ],
+)
+def test_a_match_that_may_be_listed_twice_is_named(history, rows, repeated):
+    file = history.with_name("fixtures.csv")
+    file.write_text(HEADER + "".join(f"2030-{row},3,3,3\n" for row in rows))
+    notes = backtester.predict(history, "uniform", fixtures=file).summary["notes"]
+    named = [note.split(": ")[1].split(".")[0] for note in notes if note.startswith("Listed again")]
+    assert named == ([repeated] if repeated else [])
+
+
+def test_a_moment_that_is_no_time(history):
+    with pytest.raises(InputError, match="at=5"):
+        backtester.predict(history, match="Rovers v City", at=5)

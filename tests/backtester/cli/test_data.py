@@ -3,6 +3,7 @@ import json
 import pytest
 
 from backtester.cli.app import main
+from odds_data import load
 from tests.odds_data.samples import INTERNATIONALS, LEAGUE
 
 
@@ -65,3 +66,16 @@ def test_a_converted_folder_replays_like_its_source(command, league, tmp_path):
     assert before["bets"] > 0
     assert before | {"data": None} == after | {"data": None}
     assert "--out" in command("data", "convert", league, status=2)
+
+
+def test_a_converted_folder_is_not_replaced_by_a_part_of_itself(command, league, tmp_path):
+    out = tmp_path / "out"
+    command("data", "convert", league, "--out", out)
+    before = command("data", "check", out, "--json")
+    last_day = str(load(out).matches["kickoff"].dt.date().max())
+    assert "another folder" in command(
+        "data", "convert", out, "--out", out, "--train-from", last_day, status=2
+    )
+    assert command("data", "check", out, "--json") == before
+    command("data", "convert", league, "--out", out, "--train-from", last_day)
+    assert command("data", "check", out, "--json")["matches"] < before["matches"]
