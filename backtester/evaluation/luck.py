@@ -1,5 +1,6 @@
 """How much of a ledger's profit may be luck."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,16 +74,42 @@ def has_enough_bets(ledger: Ledger, as_shares: bool) -> bool:
     Long shots, short favourites and a few dominant stakes all count against it. Who won does not.
     """
     second = third = 0.0
-    for number in range(len(ledger.bets)):
+    for latest in ledger.latest_bet:
+        _, squares, cubes = _moments(ledger, latest, as_shares)
+        second, third = second + squares, third + cubes
+        if second * second * second > _PLENTY * third * third:
+            break
+    return second * second * second > LEAST_EVEN_BETS * third * third
+
+
+@lean
+def _moments(ledger: Ledger, latest: int, as_shares: bool) -> tuple[float, float, float]:
+    """At the prices, the variance of one match's profit, and its terms in Lyapunov's ratio.
+
+    Backed outcomes of one market cannot win together, so they hedge each other. Any other bets on one
+    match are taken to win and lose as one.
+    """
+    second = third = deviations = cubes = stakes = hedged = 0.0
+    number, backed, rivals = latest, 0, True
+    while number >= 0:
         bet = ledger.bets[number]
+        number = bet.earlier
         if bet.state == SETTLED:
-            gain = ledger.offers[bet.offer].price - 1
+            offer, other = ledger.offers[bet.offer], ledger.offers[ledger.bets[latest].offer]
+            gain, bit = offer.price - 1, 1 << (offer.selection & 63)
             stake = bet.stake / bet.bankroll if as_shares else min(bet.stake, 1e30)
+            deviation = stake * math.sqrt(gain)
             second += stake * stake * gain
             third += stake * stake * stake * gain * (gain * gain + 1) / (gain + 1)
-            if second * second * second > _PLENTY * third * third:
-                break
-    return second * second * second > LEAST_EVEN_BETS * third * third
+            deviations, cubes = deviations + deviation, cubes + deviation * deviation * deviation
+            hedged, stakes = hedged + 2 * stake * stakes, stakes + stake
+            rivals &= offer.market == other.market and offer.line == other.line and not backed & bit
+            rivals &= not backed or (offer.side == other.side == BACK and offer.market != DOUBLE_CHANCE)
+            backed |= bit
+    if rivals or cubes == 0:
+        return max(second - hedged, 0.0), second, third
+    variance = deviations * deviations
+    return variance, variance, third * (variance * deviations / cubes)
 
 
 @lean
@@ -100,7 +127,8 @@ def _add_up(
     Returns the expected profit, the longest losing run, and the profit's deviation at the prices.
     """
     first_day, expected, variance, run, longest = kickoffs[0] // DAY, 0.0, 0.0, 0, 0
-    previous, rivals, book_variance = 0, 0.0, 0.0
+    for latest in ledger.latest_bet:
+        variance += _moments(ledger, latest, as_shares)[0]
     for number in range(len(ledger.bets)):
         bet = ledger.bets[number]
         if bet.state != SETTLED and bet.state != OPEN:
@@ -116,17 +144,6 @@ def _add_up(
         if bet.state == SETTLED:
             days[_PROFIT, day] += scale * bet.profit
             days[_STAKED, day] += at_risk
-            # Backed outcomes of one market cannot win together, so each hedges its `rivals`.
-            other = ledger.offers[previous]
-            if not (
-                (offer.match, offer.market, offer.line) == (other.match, other.market, other.line)
-                and offer.side == other.side == BACK
-                and offer.selection > other.selection
-                and offer.market != DOUBLE_CHANCE
-            ):
-                variance, rivals, book_variance = variance + max(book_variance, 0.0), 0.0, 0.0
-            book_variance += stake * (stake * (offer.price - 1) - 2 * rivals)
-            previous, rivals = bet.offer, rivals + stake
             expected += bet.stake * offer.risk * edges[bet.offer]
             run = (run + (bet.profit < 0)) * (bet.profit <= 0)
             longest, place = max(longest, run), 0
@@ -134,4 +151,4 @@ def _add_up(
                 best[max(0, place - 1)] = best[place]
                 best[place] = bet.profit
                 place += 1
-    return expected, longest, np.sqrt(variance + max(book_variance, 0.0))
+    return expected, longest, np.sqrt(variance)

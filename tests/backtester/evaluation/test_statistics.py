@@ -133,6 +133,20 @@ def test_nor_is_a_streak_at_varied_prices():
     assert (low, high) == approx((1 - 1.96 / 12**0.5, 1 + 1.96 / 12**0.5))
 
 
+@pytest.mark.parametrize(("price", "judged"), [(1.1, False), (2.0, True)])
+def test_a_bet_split_over_ten_quotes_is_no_more_evidence_than_one(price, judged):
+    def interval(parts):
+        matches = [
+            match(WIN, at("15:00", day), [quote("home", price, at(f"14:0{n}", day)) for n in range(parts)])
+            for day in range(12)
+        ]
+        found = summary_of(dataset(*matches), Orders(orders=[("home", 10 / parts)]), bet_at="every-quote")
+        assert found["bets"] == 12 * parts
+        return found["yield_interval"]
+
+    assert interval(10) == (approx(interval(1)) if judged else None)
+
+
 def test_verdicts():
     data = simulated_world(0, rounds=380, bookmakers=1, market_error=0.3)
     options = {"bet_at": "19h", "bankroll": 10_000, "strategy": "flat"}
