@@ -73,12 +73,15 @@ def has_enough_bets(ledger: Ledger, as_shares: bool) -> bool:
 
     Long shots, short favourites and a few dominant stakes all count against it. Who won does not.
     """
-    second = third = 0.0
+    second = third = largest = 0.0
+    for number in range(len(ledger.bets)):
+        bet = ledger.bets[number]
+        largest = max(largest, bet.stake / bet.bankroll if as_shares else bet.stake)
     for latest in ledger.latest_bet:
         _, squares, cubes = _moments(ledger, latest, as_shares)
         second, third = second + squares, third + cubes
-        if second * second * second > _PLENTY * third * third:
-            break
+        if second * second * second > _PLENTY * third * third and second > largest * largest:
+            break  # No later stake can dominate these.
     return second * second * second > LEAST_EVEN_BETS * third * third
 
 

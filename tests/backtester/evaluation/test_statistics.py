@@ -147,6 +147,15 @@ def test_a_bet_split_over_ten_quotes_is_no_more_evidence_than_one(price, judged)
     assert interval(10) == (approx(interval(1)) if judged else None)
 
 
+@pytest.mark.parametrize("first", [0, 240], ids=["first", "last"])
+def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
+    class Plunge(Strategy):
+        def stakes(self, market, account):
+            return {"home": 500 if int(market.fixture.home[1:]) in range(first, first + 3) else 1}
+
+    assert summary_of(daily([WIN, LOSS] * 125), Plunge(), bankroll=1e6)["yield_interval"] is None
+
+
 def test_verdicts():
     data = simulated_world(0, rounds=380, bookmakers=1, market_error=0.3)
     options = {"bet_at": "19h", "bankroll": 10_000, "strategy": "flat"}
