@@ -9,6 +9,7 @@ import numpy as np
 
 from backtester.evaluation.evidence import Evidence
 from backtester.evaluation.luck import compounds, has_enough_bets
+from backtester.evaluation.profit import bankroll_path, stepwise_variance
 from backtester.evaluation.selection import block_ends, corrected_p_values, gains_of, growth_before
 from backtester.evaluation.verdict import comparison_verdict
 from backtester.replay.account import Ledger
@@ -49,13 +50,16 @@ def _named_apart(entries: Sequence[Entry]) -> list[Entry]:
 def _statistics(entries: Sequence[Entry]) -> list[dict[str, Any]]:
     replay = entries[0].evidence.replay
     ends = block_ends(replay.tape, replay.dataset.matches["in_scope"].to_numpy())
-    gains, testable = [], []
+    start, gains, testable, stepwise = replay.settings.bankroll, [], [], []
     for entry in entries:
         as_shares = compounds(entry.strategy, entry.ledger)
-        gains.append(gains_of(growth_before(entry.ledger, replay.settings.bankroll, ends), as_shares))
+        gains.append(gains_of(growth_before(entry.ledger, start, ends), as_shares))
         testable.append(has_enough_bets(entry.ledger, as_shares))
+        stepwise.append(stepwise_variance(bankroll_path(entry.ledger, start) / start, as_shares))
     grew = np.array([entry.run.figures["profit"] > 0 for entry in entries])
-    p_values = corrected_p_values(np.array(gains), np.array(testable), grew, replay.settings.seed)
+    p_values = corrected_p_values(
+        np.array(gains), np.array(testable), grew, replay.settings.seed, np.array(stepwise)
+    )
     names = {entry.evidence: entry.run.figures["model"] for entry in entries}
     models = list(names)
     versus: dict[Evidence, list[dict[str, Any]]] = {model: [] for model in models}

@@ -8,6 +8,7 @@ import numpy as np
 
 from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, Integers, Interval, ratio_interval
+from backtester.evaluation.profit import bankroll_path, stepwise_variance
 from backtester.markets.payoffs import BACK, DOUBLE_CHANCE, Floats
 from backtester.replay.account import OPEN, SETTLED, Ledger
 from backtester.replay.engine import Betting
@@ -40,7 +41,11 @@ def luck_figures(
     )
     settled, earned = figures["yield"] is not None, None
     if has_enough_bets(ledger, as_shares):
-        earned = ratio_interval(days[_PROFIT], days[_STAKED], seed, (spread / days[_STAKED].sum()) ** 2)
+        staked = days[_STAKED].sum()
+        stepwise = stepwise_variance(bankroll_path(ledger, figures["starting_bankroll"]), as_shares)
+        earned = ratio_interval(
+            days[_PROFIT], days[_STAKED], seed, (spread / staked) ** 2, stepwise / staked**2
+        )
     return {
         "yield_interval": _around(earned, figures["yield"]),
         "clv_interval": _around(ratio_interval(days[_CLOSING], days[_VALUED], seed), figures["clv"]),

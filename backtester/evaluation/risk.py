@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, LEAST_BLOCKS, MOST_BLOCKS, Integers, draws, ratio_interval
 from backtester.evaluation.luck import has_enough_bets
-from backtester.evaluation.profit import bankroll_path
+from backtester.evaluation.profit import bankroll_path, stepwise_variance
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
 
@@ -31,7 +31,8 @@ def risk_figures(ledger: Ledger, start: float, opened: int, compounds: bool, see
         logs = np.diff(np.log(daily))
         growth = float(logs.mean())
         if has_enough_bets(ledger, True):
-            interval = ratio_interval(logs, np.ones(len(logs)), seed)
+            stepwise = stepwise_variance(np.log(path[path > 0]), False) / len(logs) ** 2
+            interval = ratio_interval(logs, np.ones(len(logs)), seed, stepwise=stepwise)
     several = len(returns) > 1
     return {
         "betting_days": len(returns),

@@ -5,7 +5,15 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.evaluation.intervals import DAY, LEAST_BLOCKS, MOST_BLOCKS, RESAMPLES, Integers, draws
+from backtester.evaluation.intervals import (
+    DAY,
+    LEAST_BLOCKS,
+    LEAST_VARIANCE_SHOWN,
+    MOST_BLOCKS,
+    RESAMPLES,
+    Integers,
+    draws,
+)
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
 from odds_data.tape import Tape
@@ -43,13 +51,18 @@ def gains_of(growth: Floats, compounds: bool) -> Floats:
 
 
 def corrected_p_values(
-    gains: Floats, testable: NDArray[np.bool_], grew: NDArray[np.bool_], seed: int
+    gains: Floats,
+    testable: NDArray[np.bool_],
+    grew: NDArray[np.bool_],
+    seed: int,
+    stepwise: Floats | float = 0.0,
 ) -> Floats:
     """For each variant, the p-value of "it gains nothing", corrected for all the others.
 
     This is Romano and Wolf's step-down on a studentised bootstrap of blocks, so the least of them is a
     reality check of the whole family. It is NaN for a variant with too little behind it to test, and 1 for
-    one whose bankroll did not grow.
+    one whose bankroll did not grow. `stepwise` is the variance of each total gain, taken settlement by
+    settlement.
     """
     p_values, blocks = np.full(len(gains), np.nan), gains.shape[1]
     rows = np.flatnonzero(testable & (np.count_nonzero(gains, axis=1) >= LEAST_BLOCKS))
@@ -57,7 +70,9 @@ def corrected_p_values(
         return p_values
     means, spreads = gains.mean(axis=1), gains.std(axis=1)
     spreads = np.maximum(spreads, 1e-6 * np.abs(means))
-    rows = rows[np.argsort(means[rows] / spreads[rows], kind="stable")]
+    hidden = blocks * spreads**2 < LEAST_VARIANCE_SHOWN * stepwise
+    judged_by = np.where(hidden, np.sqrt(stepwise / blocks), spreads)
+    rows = rows[np.argsort(means[rows] / judged_by[rows], kind="stable")]
     picks = (draws(seed)[:, :blocks].astype(np.int64) * blocks >> 16) + blocks * np.arange(RESAMPLES)[:, None]
     weights = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).T / blocks
     best_of_worse = np.full(RESAMPLES, -np.inf)
@@ -67,7 +82,7 @@ def corrected_p_values(
         drawn /= np.sqrt(np.maximum(centred**2 @ weights - drawn**2, 1e-3))
         for row, ratios in zip(chunk, drawn, strict=True):
             np.maximum(best_of_worse, ratios, out=best_of_worse)
-            beaten = np.count_nonzero(best_of_worse >= means[row] / spreads[row])
+            beaten = np.count_nonzero(best_of_worse >= means[row] / judged_by[row])
             p_values[row] = (1 + beaten) / (1 + RESAMPLES)
     p_values[rows[::-1]] = np.maximum.accumulate(p_values[rows[::-1]])
     p_values[rows[~grew[rows]]] = 1.0

@@ -156,6 +156,31 @@ def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
     assert summary_of(daily([WIN, LOSS] * 125), Plunge(), bankroll=1e6)["yield_interval"] is None
 
 
+def test_doubling_after_a_loss_is_no_edge():
+    """Half of the bets win, at evens. All days but one end ahead, since their last bet wins."""
+
+    class Martingale(Strategy):
+        def setup(self):
+            self.peak = 0
+
+        def stakes(self, market, account):
+            self.peak = max(self.peak, account.bankroll)
+            return {"home": self.peak - account.bankroll + 1}
+
+    days = [[LOSS] * 3 + [WIN] * 3] * 19 + [[WIN] * 3 + [LOSS] * 3]
+    matches = [
+        match(
+            score, at(f"{1 + 4 * n}:00", day), [quote("home", 2.0, at(f"{4 * n}:00", day))], (0.6, 0.2, 0.2)
+        )
+        for day, scores in enumerate(days)
+        for n, score in enumerate(scores)
+    ]
+    runs = backtester.compare(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"])
+    found = runs[0].summary
+    assert (found["profit"], found["finding"]) == (53, "nothing")
+    assert found["growth_interval"][0] < 0 and found["p_value"] > 0.05
+
+
 def test_verdicts():
     data = simulated_world(0, rounds=380, bookmakers=1, market_error=0.3)
     options = {"bet_at": "19h", "bankroll": 10_000, "strategy": "flat"}
