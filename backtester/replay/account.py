@@ -147,6 +147,8 @@ def place(ledger: Ledger, first: int, last: int) -> None:
             state.open_bets += 1
         else:
             bet.stake, bet.state = 0.0, REFUSED
+    if state.cash < DUST * bankroll:  # Kelly would scale its next stakes to what rounding has left.
+        state.cash = 0.0
     if state.exposure > state.peak_exposure * bankroll:
         state.peak_exposure = min(1.0, state.exposure / bankroll)
 

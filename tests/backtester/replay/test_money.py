@@ -192,3 +192,13 @@ def test_a_ruined_account_stays_at_zero():
     result = bet(daily((0, 1), (0, 1), (1, 0)), ("home", 70))
     assert result.bets["stake"].to_list() == [70, 30]
     assert result.summary["final_bankroll"] == 0
+
+
+@pytest.mark.parametrize("matches", range(3, 9))
+def test_what_rounding_leaves_of_the_cash_is_not_staked(matches):
+    def sure(kickoff):
+        return match((0, 1), at(kickoff), [quote("home", 2.1, at("12:00"))], (0.8, 0.1, 0.1))
+
+    data = dataset(*[sure("15:00")] * matches, sure("15:30"))
+    found = run(data, forecasts="given", strategy="kelly:fraction=1").figures
+    assert (found["bets"], found["final_bankroll"]) == (matches, 0)
