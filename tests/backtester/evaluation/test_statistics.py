@@ -133,6 +133,54 @@ def test_nor_is_a_streak_at_varied_prices():
     assert (low, high) == approx((1 - 1.96 / 12**0.5, 1 + 1.96 / 12**0.5))
 
 
+@pytest.mark.parametrize(("price", "judged"), [(1.1, False), (2.0, True)])
+def test_a_bet_split_over_ten_quotes_is_no_more_evidence_than_one(price, judged):
+    def interval(parts):
+        matches = [
+            match(WIN, at("15:00", day), [quote("home", price, at(f"14:0{n}", day)) for n in range(parts)])
+            for day in range(12)
+        ]
+        found = summary_of(dataset(*matches), Orders(orders=[("home", 10 / parts)]), bet_at="every-quote")
+        assert found["bets"] == 12 * parts
+        return found["yield_interval"]
+
+    assert interval(10) == (approx(interval(1)) if judged else None)
+
+
+@pytest.mark.parametrize("first", [0, 240], ids=["first", "last"])
+def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
+    class Plunge(Strategy):
+        def stakes(self, market, account):
+            return {"home": 500 if int(market.fixture.home[1:]) in range(first, first + 3) else 1}
+
+    assert summary_of(daily([WIN, LOSS] * 125), Plunge(), bankroll=1e6)["yield_interval"] is None
+
+
+def test_doubling_after_a_loss_is_no_edge():
+    """Half of the bets win, at evens. All days but one end ahead, since their last bet wins."""
+
+    class Martingale(Strategy):
+        def setup(self):
+            self.peak = 0
+
+        def stakes(self, market, account):
+            self.peak = max(self.peak, account.bankroll)
+            return {"home": self.peak - account.bankroll + 1}
+
+    days = [[LOSS] * 3 + [WIN] * 3] * 19 + [[WIN] * 3 + [LOSS] * 3]
+    matches = [
+        match(
+            score, at(f"{1 + 4 * n}:00", day), [quote("home", 2.0, at(f"{4 * n}:00", day))], (0.6, 0.2, 0.2)
+        )
+        for day, scores in enumerate(days)
+        for n, score in enumerate(scores)
+    ]
+    runs = backtester.compare(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"])
+    found = runs[0].summary
+    assert (found["profit"], found["finding"]) == (53, "nothing")
+    assert found["growth_interval"][0] < 0 and found["p_value"] > 0.05
+
+
 def test_verdicts():
     data = simulated_world(0, rounds=380, bookmakers=1, market_error=0.3)
     options = {"bet_at": "19h", "bankroll": 10_000, "strategy": "flat"}
