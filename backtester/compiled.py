@@ -123,6 +123,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             _announce()
         return loaded
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # On a full disk the next process compiles for itself.
+            super().save_overload(signature, compiled)
+
 
 @cache
 def _is_lean_throughout(caller: Compiled) -> bool:

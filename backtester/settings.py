@@ -71,7 +71,7 @@ class Settings(BaseModel):
     screen: bool = Field(True, description="Set aside quotes that cannot be real.")
     bankroll: float = Field(100.0, gt=0, le=1e15, description="The starting bankroll.")
     commission: dict[str, Annotated[float, Field(ge=0, lt=1)]] = Field(
-        {}, description="A fraction of net market winnings: 0.02 for all venues, or Betfair=0.02."
+        {}, description="A fraction of net market winnings: 0.02 for all venues, or Smarkets=0.02."
     )
     tax: float = Field(0.0, ge=0, lt=1, description="A fraction of each stake, paid on top of it.")
     haircut: float = Field(0.0, ge=0, lt=1, description="A fraction cut from the winnings in every price.")

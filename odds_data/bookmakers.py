@@ -66,8 +66,9 @@ def bookmaker_key(name: str) -> str:
     return _ALIASES.get(plain, plain)
 
 
-def is_exchange(name: str) -> bool:
-    return bookmaker_key(name).startswith(_EXCHANGES)
+def is_exchange(name: str, offers_lays: bool = False) -> bool:
+    """Plain Betfair is the sportsbook, which offers no lays."""
+    return bookmaker_key(name).startswith(_EXCHANGES) or (offers_lays and bookmaker_key(name) == "betfair")
 
 
 def is_known_bookmaker(name: str) -> bool:

@@ -52,7 +52,7 @@ def microseconds(times: pl.Series) -> NDArray[np.int64]:
 
 def as_slice(rows: NDArray[np.int64]) -> NDArray[np.int64] | slice:
     """Rows as a slice where they are consecutive, as they mostly are. A slice indexes without copying."""
-    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and np.all(rows[1:] > rows[:-1]):
+    if len(rows) and int(rows[-1]) - int(rows[0]) == len(rows) - 1 and np.all(rows[1:] > rows[:-1]):
         return slice(rows[0], rows[-1] + 1)
     return rows
 

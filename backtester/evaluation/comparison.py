@@ -9,8 +9,13 @@ import numpy as np
 
 from backtester.evaluation.evidence import Evidence
 from backtester.evaluation.luck import compounds, has_enough_bets
-from backtester.evaluation.profit import bankroll_path, stepwise_variance
-from backtester.evaluation.selection import block_ends, corrected_p_values, gains_of, growth_before
+from backtester.evaluation.selection import (
+    block_ends,
+    corrected_p_values,
+    gains_of,
+    growth_before,
+    variance_of_gains,
+)
 from backtester.evaluation.verdict import comparison_verdict
 from backtester.replay.account import Ledger
 from backtester.reporting.labels import numbered
@@ -55,7 +60,7 @@ def _statistics(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         as_shares = compounds(entry.strategy, entry.ledger)
         gains.append(gains_of(growth_before(entry.ledger, start, ends), as_shares))
         testable.append(has_enough_bets(entry.ledger, as_shares))
-        stepwise.append(stepwise_variance(bankroll_path(entry.ledger, start) / start, as_shares))
+        stepwise.append(variance_of_gains(entry.ledger, start, as_shares))
     grew = np.array([entry.run.figures["profit"] > 0 for entry in entries])
     p_values = corrected_p_values(
         np.array(gains), np.array(testable), grew, replay.settings.seed, np.array(stepwise)

@@ -14,6 +14,7 @@ from backtester.evaluation.intervals import (
     Integers,
     draws,
 )
+from backtester.evaluation.profit import bankroll_path, stepwise_variance
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
 from odds_data.tape import Tape
@@ -48,6 +49,11 @@ def gains_of(growth: Floats, compounds: bool) -> Floats:
     With no edge, either is nothing on average, and a ruined variant has no outlier to drown the others.
     """
     return np.expm1(np.diff(growth, prepend=0.0)) if compounds else np.diff(np.exp(growth), prepend=1.0)
+
+
+def variance_of_gains(ledger: Ledger, start: float, compounds: bool) -> float:
+    """The variance of the total of `gains_of`, taken settlement by settlement."""
+    return stepwise_variance(bankroll_path(ledger, start) / start, compounds)
 
 
 def corrected_p_values(

@@ -9,7 +9,7 @@ from backtester.markets.payoffs import MONEYLINE, ONE_X_TWO
 from backtester.replay import books
 from backtester.replay.quotes import Quotes
 from backtester.settings import ALL_VENUES, Settings
-from odds_data.bookmakers import AVERAGE, EXCHANGE_COMMISSION, MAXIMUM, PINNACLE, bookmaker_key, is_exchange
+from odds_data.bookmakers import AVERAGE, EXCHANGE_COMMISSION, MAXIMUM, PINNACLE, bookmaker_key
 from odds_data.errors import InputError, unknown_name
 from odds_data.schema import MARKETS
 
@@ -58,7 +58,7 @@ def neutral_policy(quotes: Quotes, settings: Settings) -> books.Policy:
         markets=np.full(len(MARKETS), books.READ, dtype=np.int8),
         venues=np.array(roles, dtype=np.int8),
         rates=np.full(len(keys), np.nan),
-        usual_rates=np.array([EXCHANGE_COMMISSION * is_exchange(key) for key in keys], dtype=float),
+        usual_rates=np.array([EXCHANGE_COMMISSION * (key in quotes.exchanges) for key in keys], dtype=float),
         sharp=keys.index(PINNACLE) if PINNACLE in keys else -1,
         maximum=keys.index(MAXIMUM) if MAXIMUM in keys else -1,
         best=False,

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from backtester.compiled import lean
-from backtester.markets.payoffs import Floats
+from backtester.markets.payoffs import LAY, Floats
 from odds_data import Dataset
-from odds_data.bookmakers import bookmaker_key
+from odds_data.bookmakers import bookmaker_key, is_exchange
 from odds_data.errors import InputError
 from odds_data.schema import MARKETS, TIMINGS
 from odds_data.tape import microseconds, pre_match
@@ -54,6 +54,8 @@ class Quotes:
     most_books: int
     """No match has more markets and lines than this."""
     has_lays: bool
+    exchanges: frozenset[str]
+    """Their keys."""
 
     @cached_property
     def last_tick(self) -> Integers:
@@ -108,7 +110,9 @@ def arrange(dataset: Dataset) -> Quotes:
     present = {*frame["market"].unique()}
     most_books = min(int(np.diff(starts).max(initial=0)), 2 * frame["line"].n_unique() + 110)
     markets = tuple(name for name in MARKETS if name in present)
-    return Quotes(arrays, venues, markets, ~before, most_books, bool(side.any()))
+    lays = np.bincount(arrays.venue[side == LAY], minlength=len(venues)).tolist()
+    exchanges = frozenset(key for key, place in number.items() if is_exchange(key, lays[place] > 0))
+    return Quotes(arrays, venues, markets, ~before, most_books, any(lays), exchanges)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from backtester.evaluation.intervals import Integers
 from backtester.evaluation.luck import compounds, has_enough_bets
 from backtester.evaluation.scores import score
-from backtester.evaluation.selection import growth_before
+from backtester.evaluation.selection import growth_before, variance_of_gains
 from backtester.markets.payoffs import Floats
 from backtester.models.base import Model, as_model
 from backtester.models.forecast import Forecasts
@@ -75,6 +75,7 @@ class Batch(NamedTuple):
     compounds: list[list[bool]]
     """A row a variant: as it seemed at each period's start, and then at the end."""
     testable: list[bool]
+    stepwise: list[float]
     log_loss: Floats
     """The source's, up to each period's start."""
 
@@ -84,6 +85,7 @@ class _Row(NamedTuple):
     growth: Floats
     compounds: list[bool]
     testable: bool
+    stepwise: float
 
 
 class StandIn(Model):
@@ -151,9 +153,9 @@ class Worker:
             rows.append(row)
             if time.monotonic() > deadline:
                 break
-        figures, growth, as_shares, testable = map(list, zip(*rows, strict=True))
+        figures, growth, as_shares, testable, stepwise = map(list, zip(*rows, strict=True))
         variants = self.source * len(self.job.strategies) + strategies[: len(rows)]
-        return Batch(variants, figures, np.array(growth), as_shares, testable, self._log_loss)
+        return Batch(variants, figures, np.array(growth), as_shares, testable, stepwise, self._log_loss)
 
     def _rows(self, strategies: Integers) -> Iterator[_Row]:
         job, replay, forecasted = self.job, self._reporter.replay, self._reporter.forecasted
@@ -175,10 +177,15 @@ class Worker:
             figures = reporter.figures(strategy, betting)
         except InputError as error:
             raise InputError(f"{reporter.forecasted.model.spec} with {strategy.spec}: {error}") from None
-        growth = growth_before(betting.ledger, self.job.settings.bankroll, self._times)
+        start = self.job.settings.bankroll
+        growth = growth_before(betting.ledger, start, self._times)
         as_shares = compounds(strategy, betting.ledger)
         so_far = _compounds_before(strategy, betting.ledger, self.job.period_starts)
-        return _Row(figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares))
+        # A compiled rule never chases its losses, and most sweeps are of those.
+        stepwise = 0.0 if isinstance(strategy, Rule) else variance_of_gains(betting.ledger, start, as_shares)
+        return _Row(
+            figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares), stepwise
+        )
 
 
 def families(strategies: Iterable[Strategy]) -> Integers:

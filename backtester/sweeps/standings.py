@@ -16,6 +16,7 @@ class Standings:
     def __init__(self, job: Job, choose_by: str) -> None:
         self._job, self._choose_by = job, choose_by
         self.done, self.testable = np.zeros((2, job.variants), dtype=bool)
+        self.stepwise = np.zeros(job.variants)
         self.figures: dict[int, dict[str, Any]] = {}
         self.growth, self.gains = np.zeros((2, job.variants, len(job.block_ends)))
         """By block: the log growth in it, and the gain that is tested."""
@@ -29,7 +30,7 @@ class Standings:
     def add(self, batch: Batch) -> None:
         rows = batch.variants
         by_block, by_period = np.hsplit(batch.growth, [len(self._job.block_ends)])
-        self.done[rows], self.testable[rows] = True, batch.testable
+        self.done[rows], self.testable[rows], self.stepwise[rows] = True, batch.testable, batch.stepwise
         self.figures.update(zip(rows.tolist(), batch.figures, strict=True))
         self.growth[rows] = np.diff(by_block, prepend=0.0)
         compounds = np.array(batch.compounds)

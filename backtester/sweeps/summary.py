@@ -24,7 +24,9 @@ def summarise(
     """`choices` are the sweep's own options, which join the configuration."""
     rows = [standings.figures[variant] for variant in range(job.variants)]
     grew = np.array([row["profit"] > 0 for row in rows])
-    p_values = corrected_p_values(standings.gains, standings.testable, grew, job.settings.seed)
+    p_values = corrected_p_values(
+        standings.gains, standings.testable, grew, job.settings.seed, standings.stepwise
+    )
     for row, p_value in zip(rows, p_values.tolist(), strict=True):
         row["p_value"] = None if np.isnan(p_value) else p_value
     parameters = _parameters(rows, len(job.strategies))

@@ -1,6 +1,12 @@
+import errno
 import os
 import subprocess
 import sys
+
+import numba
+from numba.core.caching import IndexDataCacheFile
+
+from backtester.compiled import lean
 
 HELPER = """
 from backtester.compiled import lean
@@ -61,3 +67,12 @@ def test_lean_code_that_calls_code_which_makes_arrays_loads_from_the_cache(tmp_p
     ]
     outputs = [subprocess.check_output(command, cwd=tmp_path, env=environment).split() for _ in range(2)]
     assert outputs == [[b"5", b"0"], [b"5", b"1"]]
+
+
+def test_code_runs_although_it_cannot_be_saved(tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(IndexDataCacheFile, "save", full_disk)
+    assert lean(lambda value: value + 1)(1) == 2

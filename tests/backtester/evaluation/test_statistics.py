@@ -179,6 +179,8 @@ def test_doubling_after_a_loss_is_no_edge():
     found = runs[0].summary
     assert (found["profit"], found["finding"]) == (53, "nothing")
     assert found["growth_interval"][0] < 0 and found["p_value"] > 0.05
+    swept = backtester.sweep(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"], jobs=1)
+    assert swept.runs["p_value"][0] == found["p_value"]
 
 
 def test_verdicts():

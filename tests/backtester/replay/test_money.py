@@ -81,6 +81,12 @@ def test_commission_is_on_the_net_winnings_of_a_market():
     assert bet(data, ("home", 10), ("draw", 50), commission=0.05).summary["commission"] == 0
 
 
+@pytest.mark.parametrize(("laid_by", "profit"), [("Betfair", 9.5), ("Smarkets", 10)])
+def test_plain_betfair_is_the_exchange_if_it_offers_lays(laid_by, profit):
+    quotes = [quote("home", 2.0, bookmaker="Betfair"), quote("home", 2.1, bookmaker=laid_by, side="lay")]
+    assert bet(dataset(match(quotes=quotes)), ("home", 10)).summary["profit"] == pytest.approx(profit)
+
+
 def test_commission_is_not_netted_across_venues():
     quotes = [quote("home", 3.0, bookmaker="Smarkets"), quote("draw", 3.0, bookmaker="Matchbook")]
     result = bet(dataset(match(quotes=quotes)), ("home", 100), ("draw", 50), bankroll=1000)
