@@ -156,7 +156,15 @@ def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
     assert summary_of(daily([WIN, LOSS] * 125), Plunge(), bankroll=1e6)["yield_interval"] is None
 
 
-def test_doubling_after_a_loss_is_no_edge():
+@pytest.mark.parametrize(
+    ("days", "profit"),
+    [
+        ([[LOSS] * 3 + [WIN] * 3] * 19 + [[WIN] * 3 + [LOSS] * 3], 19 * 3 + 3 - 7),
+        ([[LOSS] * 3 + [WIN] * 3, [LOSS] * 4 + [WIN] * 2] * 10, 10 * (3 + 2)),
+    ],
+    ids=["the last day loses", "every day wins"],
+)
+def test_doubling_after_a_loss_is_no_edge(days, profit):
     """Half of the bets win, at evens. All days but one end ahead, since their last bet wins."""
 
     class Martingale(Strategy):
@@ -167,7 +175,6 @@ def test_doubling_after_a_loss_is_no_edge():
             self.peak = max(self.peak, account.bankroll)
             return {"home": self.peak - account.bankroll + 1}
 
-    days = [[LOSS] * 3 + [WIN] * 3] * 19 + [[WIN] * 3 + [LOSS] * 3]
     matches = [
         match(
             score, at(f"{1 + 4 * n}:00", day), [quote("home", 2.0, at(f"{4 * n}:00", day))], (0.6, 0.2, 0.2)
@@ -177,7 +184,7 @@ def test_doubling_after_a_loss_is_no_edge():
     ]
     runs = backtester.compare(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"])
     found = runs[0].summary
-    assert (found["profit"], found["finding"]) == (53, "nothing")
+    assert (found["profit"], found["finding"]) == (profit, "nothing")
     assert found["growth_interval"][0] < 0 and found["p_value"] > 0.05
     swept = backtester.sweep(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"], jobs=1)
     assert swept.runs["p_value"][0] == found["p_value"]
