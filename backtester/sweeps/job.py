@@ -181,8 +181,9 @@ class Worker:
         growth = growth_before(betting.ledger, start, self._times)
         as_shares = compounds(strategy, betting.ledger)
         so_far = _compounds_before(strategy, betting.ledger, self.job.period_starts)
-        # A compiled rule never chases its losses, and most sweeps are of those.
-        stepwise = 0.0 if isinstance(strategy, Rule) else variance_of_gains(betting.ledger, start, as_shares)
+        # Stakes that follow from the market alone cannot chase losses, and most sweeps are of those.
+        planned = can_plan(strategy, betting.offered.board, self.job.settings)
+        stepwise = 0.0 if planned else variance_of_gains(betting.ledger, start, as_shares)
         return _Row(
             figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares), stepwise
         )

@@ -5,6 +5,7 @@ import statistics
 import numpy as np
 import polars as pl
 import pytest
+from backtester.strategies.flat import Flat
 from pytest import approx
 
 import backtester
@@ -164,10 +165,11 @@ def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
     ],
     ids=["the last day loses", "every day wins"],
 )
-def test_doubling_after_a_loss_is_no_edge(days, profit):
-    """Half of the bets win, at evens. All days but one end ahead, since their last bet wins."""
+@pytest.mark.parametrize("base", [Strategy, Flat])
+def test_doubling_after_a_loss_is_no_edge(days, profit, base):
+    """At most half of the bets win, at evens, yet a day ends ahead whenever its last bet wins."""
 
-    class Martingale(Strategy):
+    class Martingale(base):
         def setup(self):
             self.peak = 0
 
