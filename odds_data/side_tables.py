@@ -15,11 +15,11 @@ from odds_data.prices import decimal_prices
 from odds_data.reading import Reading
 from odds_data.schema import QUOTES, SIDES
 from odds_data.sources.fixtures import drop_padding
-from odds_data.sources.own_columns import spellings_of
+from odds_data.sources.own_columns import mapped_columns, spellings_of
 from odds_data.sources.own_times import refuse_unread_stamps
 from odds_data.sources.records import shaped_like, table_of_records
 from odds_data.spreadsheets import first_table, table_of_frame
-from odds_data.table import Table, header_key
+from odds_data.table import Table
 from odds_data.teams import usual_name
 
 Location = str | PathLike[str] | None
@@ -101,10 +101,10 @@ def load_outrights(
     built_in = isinstance(path, str) and path in ("euro-2016", "euro-2016-outrights")
     table = _table(None if built_in else path, catalogue.OUTRIGHTS)
     reading = Reading.of({"timezone": timezone, "date_order": date_order, "columns": columns})
-    named = {header_key(ours): header_key(theirs) for ours, theirs in reading.columns.items()}
+    named = mapped_columns(table, reading)
 
     def column(role: str, *keys: str) -> str | None:
-        return table.first(named.get(role, ""), *keys)
+        return named.get(role) or table.first(*keys)
 
     team, price = column("selection", "team", "selection"), column("price", *spellings_of("price"))
     time, book = (

@@ -80,13 +80,27 @@ def spellings_of(role: str) -> list[str]:
     return [header_key(role), *SPELLINGS[role].split()]
 
 
+def mapped_columns(table: Table, reading: Reading) -> dict[str, str]:
+    """The keys of the table's columns that `--columns` names, by role."""
+    roles, mapped = {header_key(role): role for role in SPELLINGS}, {}
+    for ours, theirs in reading.columns.items():
+        # A pair may be written either way round.
+        for role, key in ((header_key(ours), header_key(theirs)), (header_key(theirs), header_key(ours))):
+            if role in roles and table.has(key):
+                mapped[roles[role]] = key
+                break
+        else:
+            if header_key(ours) not in roles and header_key(theirs) not in roles:
+                raise unknown_name("column", ours, SPELLINGS)
+    return mapped
+
+
 class Roles(dict[str, str]):
     """The key of the table's column for each of ours that it has."""
 
     def __init__(self, table: Table, reading: Reading, *, of_forecasts: bool = False) -> None:
-        super().__init__()
+        super().__init__(mapped_columns(table, reading))
         self._table = table
-        self._take_mapping(reading)
         self._take_outcome_columns()
         declared = {header_key(name) for name in reading.features}
         free = [key for key in table.titles if key not in self.values()]
@@ -105,18 +119,6 @@ class Roles(dict[str, str]):
         self._resolve(of_forecasts)
         self._find_sides()
         table.refuse_repeated(self.values())
-
-    def _take_mapping(self, reading: Reading) -> None:
-        roles = {header_key(role): role for role in SPELLINGS}
-        for ours, theirs in reading.columns.items():
-            # A pair may be written either way round.
-            for role, key in ((header_key(ours), header_key(theirs)), (header_key(theirs), header_key(ours))):
-                if role in roles and self._table.has(key):
-                    self[roles[role]] = key
-                    break
-            else:
-                if header_key(ours) not in roles and header_key(theirs) not in roles:
-                    raise unknown_name("column", ours, SPELLINGS)
 
     def _take_outcome_columns(self) -> None:
         """Numbers under `home`, `draw` and `away` are prices or probabilities, and no teams."""

@@ -129,6 +129,7 @@ def test_euro_2016s_prices_settle_on_portugal(shared):
         ("time", "2030-06-10 10:00", {"timezone": "America/New_York"}),
         ("time", "10/06/2030 14:00", {"date_order": "day-first"}),
         ("seen", "2030-06-10 14:00", {"columns": "time=seen"}),
+        ("seen", "2030-06-10 14:00", {"columns": "seen=time"}),
     ],
 )
 def test_a_prices_time_is_read_as_the_options_say(bet, header, written, options):
