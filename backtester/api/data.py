@@ -98,10 +98,8 @@ def convert(
     if out is None:
         raise InputError("Name the folder to write to, with --out.")
     replay = _replay(data, options)
-    earlier = (File.at(path).sha256 for path in Path(out).glob("*.parquet"))
-    if (replay.settings.train_from or replay.settings.end) and set(replay.dataset.inputs.values()) & {
-        *earlier
-    }:
+    is_cut, read = replay.settings.train_from or replay.settings.end, replay.dataset.inputs.values()
+    if is_cut and any(File.at(path).sha256 in read for path in Path(out).glob("*.parquet")):
         raise InputError(
             f"{out} holds the data that is read, and a part would replace it. Choose another folder."
         )

@@ -1,4 +1,4 @@
-"""The compiled ladders against a slow, obvious replay of seeded random streams."""
+"""The ladders against a slow, obvious replay of seeded random streams."""
 
 import json
 import random
