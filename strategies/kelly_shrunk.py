@@ -1,7 +1,7 @@
 """Kelly's rule for a forecast that may be wrong."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,8 @@ class KellyShrunk(Kelly):
     sd: float | None = Field(
         None, ge=0, le=0.5, description="With by=variance: the error in P(home). Default: the model's own."
     )
+
+    reads_fair_prices: ClassVar[bool] = True
 
     def kernel(self, exclusive: bool) -> Kernel:
         return toward_market if self.by == "market" else by_variance
@@ -57,8 +59,7 @@ def toward_market(numbers: Floats, market: MarketArrays, out: Floats) -> None:
         return
     chances, targets, caps = market.probabilities, np.empty(len(out)), market.caps.copy()
     for index in range(len(out)):
-        offer = market.offers[index]
-        fair = offer.fair if offer.side == BACK else 1 - offer.fair
+        fair = market.fair[index] if market.offers[index].side == BACK else 1 - market.fair[index]
         targets[index] = numbers[0] * _chance_of_winning(market, index) + (1 - numbers[0]) * fair
     for _ in range(200):
         gap = 0.0
@@ -84,7 +85,16 @@ def toward_market(numbers: Floats, market: MarketArrays, out: Floats) -> None:
         for state in range(len(chances)):
             market.edges[index] += chances[state] * market.profits[state, index] / market.offers[index].risk
     blended = MarketArrays(
-        market.offers, market.edges, caps, chances, market.shares, market.profits, 0.0, 0.0
+        market.offers,
+        market.edges,
+        caps,
+        market.fair,
+        market.sharp,
+        chances,
+        market.shares,
+        market.profits,
+        0.0,
+        0.0,
     )
     general_kelly(numbers, blended, out)
 

@@ -24,6 +24,7 @@ class SharpSoft(Flat):
 
     uses_forecast: ClassVar[bool] = False
     own_edges: ClassVar[bool] = True
+    reads_fair_prices: ClassVar[bool] = True
 
     def pricing(self) -> Pricing:
         return Pricing(best=True, sharp=self.sharp)
@@ -38,5 +39,5 @@ class SharpSoft(Flat):
 @lean
 def against_sharp(numbers: Floats, market: MarketArrays, out: Floats) -> None:
     for index in range(len(out)):
-        market.edges[index] = return_at(market.offers[index], market.offers[index].sharp)
+        market.edges[index] = return_at(market.offers[index], market.sharp[index])
     unit_within_edges(numbers[0], numbers[1], market, out)

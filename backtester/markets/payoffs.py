@@ -62,8 +62,6 @@ OFFER = np.dtype(
         ("commission", "f8"),
         ("size", "f8"),
         ("mean_price", "f8"),  # over the bookmakers that quote it
-        ("fair", "f8"),  # the de-vigged consensus probability of the selection
-        ("sharp", "f8"),  # the same from the sharp bookmaker alone
         ("line", "f4"),  # 0 in a market without lines
         ("match", "i4"),
         ("quote", "i4"),

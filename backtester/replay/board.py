@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from backtester.cores import halves, scratch, side_by_side
 from backtester.markets.margins import remove_margin
-from backtester.markets.payoffs import DOUBLE_CHANCE, MONEYLINE, OFFER, ONE_X_TWO, Floats, Records
+from backtester.markets.payoffs import DOUBLE_CHANCE, MONEYLINE, OFFER, ONE_X_TWO, PLACES, Floats, Records
 from backtester.replay import books
 from backtester.replay.quotes import Integers, Quotes, group_by_match
 from backtester.replay.screen import Standing
@@ -47,6 +47,14 @@ class Board:
         three_way = np.flatnonzero(priced & (market == ONE_X_TWO))
         _rows(outcomes)[look[three_way]] = _rows(self.consensus)[three_way]
         return outcomes
+
+    @cached_property
+    def fair(self) -> tuple[Floats, Floats]:
+        """For each offer, its selection's probability in the consensus and in the sharp bookmaker's book."""
+        cells = np.multiply(self.offers["book"], 3, dtype=np.intp)
+        cells += PLACES[self.offers["market"], self.offers["selection"]]
+        sharp = self.sharp.take(cells) if len(self.sharp) else np.full(len(cells), np.nan)
+        return self.consensus.take(cells), sharp
 
 
 def _rows(array: Floats) -> Records:
@@ -125,7 +133,6 @@ def _read(
         if part.holds(found):
             for implied in (out.consensus, out.sharp):
                 _make_fair(implied[book : ends[0]], out.books[book : ends[0]], devig)
-            books.attach_fair(out.offers[offer : ends[1]], out.consensus, out.sharp)
         return found
 
     return out, side_by_side(read, range(len(parts)))

@@ -270,13 +270,3 @@ def _offer(
 def _rate(quotes: QuoteArrays, policy: Policy, row: int) -> float:
     venue = quotes.venue[row]
     return value_at(policy.rates, venue, value_at(quotes.commission, row, policy.usual_rates[venue]))
-
-
-@lean
-def attach_fair(offers: Records, consensus: Floats, sharp: Floats) -> None:
-    """Give each offer its selection's de-vigged probabilities."""
-    for index in range(len(offers)):
-        offer = offers[index]
-        place = PLACES[offer.market, offer.selection]
-        offer.fair = consensus[offer.book, place]
-        offer.sharp = sharp[offer.book, place] if len(sharp) else np.nan

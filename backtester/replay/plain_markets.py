@@ -43,7 +43,7 @@ def markets_of(
 
 
 def _offers(dataset: Dataset, offered: Offered, rows: Integers) -> Iterator[Offer]:
-    records = offered.board.offers.take(rows)
+    records, (fair, sharp) = offered.board.offers.take(rows), offered.board.fair
     bookmakers = dataset.quotes["bookmaker"].gather(pl.Series(records["quote"]))
     distinct = bookmakers.unique()
     spellings = dict(zip(distinct.to_physical(), distinct, strict=True))
@@ -55,6 +55,8 @@ def _offers(dataset: Dataset, offered: Offered, rows: Integers) -> Iterator[Offe
         "line": _lines(records["line"], HAS_LINE[records["market"]]),
         "probability": offered.chances[rows].tolist(),
         "edge": offered.edges[rows].tolist(),
+        "fair": _values(fair[rows]),
+        "sharp": _values(sharp[rows]),
     }
     return made(Offer, *(columns.get(name) or _values(records[name]) for name in Offer._fields))
 

@@ -51,7 +51,8 @@ def can_plan(strategy: Strategy, board: Board, settings: Settings) -> bool:
 def make_plan(rule: Rule, offered: Offered, allowed: NDArray[np.bool_], tape: Tape) -> Plan:
     board, width = offered.board, offered.most_offers
     planner = _planner(rule.kernel(offered.exclusive), rule.needs_payoffs(offered.exclusive))
-    shown = board.offers, board.first_offer, board.last_offer, offered.edges, allowed
+    fair_prices = board.fair if rule.reads_fair_prices else (np.empty(0), np.empty(0))
+    shown = board.offers, board.first_offer, board.last_offer, offered.edges, allowed, *fair_prices
     uncertainty = offered.forecasts.uncertainty
     forecasts = (
         offered.outcomes,
@@ -61,9 +62,9 @@ def make_plan(rule: Rule, offered: Offered, allowed: NDArray[np.bool_], tape: Ta
 
     def plan(part: slice) -> Plan:
         states = room_for(width, offered.forecasts.grids is not None, scratch)
-        (edges, caps, out), origin = scratch((3, width)), scratch(width, np.int64)
-        caps[:], profits = np.inf, scratch(states.shares.shape)
-        room = MarketArrays(scratch(width, OFFER), edges, caps, *states[:2], profits, 0.0, 0.0)
+        (edges, caps, fair, sharp, out), origin = scratch((5, width)), scratch(width, np.int64)
+        caps[:], fair[:], sharp[:], profits = np.inf, np.nan, np.nan, scratch(states.shares.shape)
+        room = MarketArrays(scratch(width, OFFER), edges, caps, fair, sharp, *states[:2], profits, 0.0, 0.0)
         most = int(board.last_offer[part].sum() - board.first_offer[part].sum())
         orders: tuple[Any, ...] = (
             np.empty(most, dtype=np.int64),
@@ -101,19 +102,17 @@ def _plan(
     orders: Any,
 ) -> int:
     """Show the kernel a copy of one market at a time, so that it cannot see another moment."""
-    offers, first, last, edges, allowed = board
+    offers, first, last, edges, allowed, fair, sharp = board
     outcomes, grids, uncertainty = forecasts
     count = 0
     for decision in range(span[0], span[1]):
         width = 0
         for index in range(first[decision], last[decision]):
             if allowed[index]:
-                room.offers[width], room.edges[width], origin[width], out[width] = (
-                    offers[index],
-                    edges[index],
-                    index,
-                    0.0,
-                )
+                room.offers[width], room.edges[width] = offers[index], edges[index]
+                origin[width], out[width] = index, 0.0
+                if len(fair):
+                    room.fair[width], room.sharp[width] = fair[index], sharp[index]
                 width += 1
         if width == 0:
             continue
@@ -123,6 +122,8 @@ def _plan(
             room.offers[:width],
             room.edges[:width],
             room.caps[:width],
+            room.fair[:width],
+            room.sharp[:width],
             room.probabilities[:depth],
             room.shares[:depth],
             room.profits[:depth],
@@ -130,10 +131,9 @@ def _plan(
             uncertainty[decision] if len(uncertainty) else np.nan,
         )
         kernel(numbers, market, out[:width])  # noqa: F821
-        for index in range(width):
-            if out[index] != 0:
-                orders[0][count], orders[1][count], orders[2][count] = origin[index], decision, out[index]
-                count += 1
+        for index in range(width):  # The next overwrites an empty order: a branch would be mispredicted.
+            orders[0][count], orders[1][count], orders[2][count] = origin[index], decision, out[index]
+            count += out[index] != 0
     return count
 
 

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -78,12 +79,13 @@ def _rehearse(
         Replay(Dataset.build(match, each), Settings(max_stake=max_stake)) for each in (quote, None)
     )
     offers = np.zeros(1, OFFER)
-    offers[["price", "mean_price", "risk", "size", "fair", "sharp"]] = 2, 2, 1, np.inf, 0.5, 0.5
+    offers[["price", "mean_price", "risk", "size"]] = 2, 2, 1, np.inf
+    priced: dict[str, Any] = {"books": np.zeros(1, BOOK), "consensus": np.full((1, 3), 0.5)}
     grids = np.full((1, GRID_SIZE, GRID_SIZE), GRID_SIZE**-2)
     forecasts = Forecasts(np.array([[0.6, 0.0, 0.4]]), grids, np.array([0.01]))
     forecasted = Forecasted(Uniform(), forecasts, Scores(*np.zeros((len(Scores._fields), 1))))
     for strategy, bare in zip(strategies, boards, strict=True):
-        board = replace(bare, offers=offers, last_offer=np.ones(1, np.int64), books=np.zeros(1, BOOK))
+        board = replace(bare, offers=offers, last_offer=np.ones(1, np.int64), **priced)
         forecasted.offered[strategy.pricing()] = Offered(board, forecasts)
         result = Reporter(unquoted, forecasted).result(strategy, quoted.bet(forecasted, strategy))
         if statistics:

@@ -12,6 +12,10 @@ class MarketArrays(NamedTuple):
     edges: Floats
     caps: Floats
     """The most that each offer can take, in the rule's own units; infinite where nothing limits it."""
+    fair: Floats
+    """Each selection's de-vigged consensus probability, for a rule that `reads_fair_prices`."""
+    sharp: Floats
+    """The same from the sharp bookmaker alone."""
     probabilities: Floats
     """One a state. Like the next two, it is empty for a rule that does not ask for payoffs."""
     shares: Floats

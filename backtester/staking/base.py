@@ -85,6 +85,7 @@ class Rule(Strategy):
     """What the kernel's stakes are: amounts, or shares of the bankroll, or full-Kelly shares of it."""
     scaled_by: ClassVar[str]
     """The parameter that multiplies the kernel's stakes, so that its values can all share one pass."""
+    reads_fair_prices: ClassVar[bool] = False
 
     def plan_key(self) -> tuple[type, str]:
         """The same for rules that differ only in their scale, and so choose the same bets."""

@@ -14,7 +14,7 @@ from backtester.staking.arrays import MarketArrays, fill_payoffs
 from odds_data import Fixture
 from odds_data.schema import MARKETS, SELECTIONS, SIDES
 
-_EDGE = attrgetter("edge")
+_EDGE, _FAIR, _SHARP = map(attrgetter, ("edge", "fair", "sharp"))
 _NO_FORECAST, _NO_GRID = Forecast(np.nan, np.nan, np.nan), NO_GRIDS[0]
 _MARKET_CODES, _SELECTION_CODES, _SIDE_CODES = (
     {name: code for code, name in enumerate(names)} for names in (MARKETS, SELECTIONS, SIDES)
@@ -76,9 +76,10 @@ class Market(NamedTuple):
     def arrays(self, caps: Floats) -> MarketArrays:
         """The market as a compiled rule takes it."""
         offers, forecast = self._records(), self.forecast or _NO_FORECAST
-        edges = np.array([offer.edge for offer in self.offers])
+        edges, fair, sharp = (np.array(list(map(field, self.offers))) for field in (_EDGE, _FAIR, _SHARP))
         uncertainty = np.nan if forecast.uncertainty is None else forecast.uncertainty
-        return MarketArrays(offers, edges, caps, *self._states(offers), float(forecast.home), uncertainty)
+        states = self._states(offers)
+        return MarketArrays(offers, edges, caps, fair, sharp, *states, float(forecast.home), uncertainty)
 
     def _states(self, offers: Records) -> tuple[Floats, Floats, Floats]:
         home, draw, away, grid, _ = self.forecast or _NO_FORECAST
@@ -94,8 +95,8 @@ class Market(NamedTuple):
         venues: dict[str, int] = {}
         rows = [
             (
-                *(offer.price, offer.risk, offer.commission, offer.size, offer.mean_price, offer.fair),
-                *(offer.sharp, offer.line or 0.0, 0, 0, 0, venues.setdefault(offer.bookmaker, len(venues))),
+                *(offer.price, offer.risk, offer.commission, offer.size, offer.mean_price),
+                *(offer.line or 0.0, 0, 0, 0, venues.setdefault(offer.bookmaker, len(venues))),
                 *(offer.quotes, _SELECTION_CODES[offer.selection], _MARKET_CODES[offer.market]),
                 _SIDE_CODES[offer.side],
             )

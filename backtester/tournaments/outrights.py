@@ -114,13 +114,14 @@ def bet_on_title(
     offers = board.offers.copy()
     offers["selection"], offers["market"], offers["match"] = board.offers["match"], OUTRIGHT, 0
     whole_book = len(offers) > 1 and chance[np.setdiff1d(everyone, offers["selection"])].sum() == 0
-    offers["fair"] = devig(offers["mean_price"], settings.devig) if whole_book else np.nan
-    ledger = _bet(offers[allowed], edges[allowed], chance, rule, settings, now, _result(teams, title))
+    fair = devig(offers["mean_price"], settings.devig) if whole_book else np.full(len(offers), np.nan)
+    shown = [each[allowed] for each in (offers, edges, fair, board.fair[1])]
+    ledger = _bet(shown, chance, rule, settings, now, _result(teams, title))
 
     priced = pl.DataFrame(
         {
             "team": teams.gather(offers["selection"].astype(int)),
-            "market_chance": numbers(offers["fair"]),
+            "market_chance": numbers(fair),
             "bookmaker": field.quotes["bookmaker"].gather(offers["quote"].astype(int)).cast(pl.String),
             "price": numbers(offers["price"]),
             "edge": edges,
@@ -217,10 +218,10 @@ def _result(teams: pl.Series, title: Title | None) -> Records:
 
 
 def _bet(
-    offers: Records, edges: Floats, chance: Floats, rule: Rule, settings: Settings, now: Any, result: Records
+    shown: list[Records], chance: Floats, rule: Rule, settings: Settings, now: Any, result: Records
 ) -> Ledger:
     """Size the field as one market, whose states are the possible winners, and run the account through."""
-    states = np.flatnonzero(chance)
+    (offers, edges, fair, sharp), states = shown, np.flatnonzero(chance)
     wins = states[:, None] == offers["selection"]
     profits = np.where(
         wins, [profit_per_stake(each, 1.0, each["commission"]) for each in offers], -offers["risk"]
@@ -230,7 +231,16 @@ def _bet(
     if unit > 0 and len(offers):
         caps = np.full(len(offers), (settings.max_stake or np.inf) / unit)
         market = MarketArrays(
-            offers, edges, caps, chance[states], np.where(wins, 1.0, -1.0), profits, np.nan, np.nan
+            offers,
+            edges,
+            caps,
+            fair,
+            sharp,
+            chance[states],
+            np.where(wins, 1.0, -1.0),
+            profits,
+            np.nan,
+            np.nan,
         )
         rule.kernel(not (settings.max_stake or offers["commission"].any()))(rule.numbers(), market, weights)
     orders = np.flatnonzero(weights)
