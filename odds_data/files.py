@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import math
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -88,14 +89,18 @@ def _rank(encodings: list[str]) -> int:
 
 
 def files_under(folder: Path) -> Iterator[File]:
-    """Every file in a fixed order, but for hidden ones and the ledgers of saved runs."""
-    paths = sorted(folder.rglob("*"))
+    """Every file in order of name, with 9 before 10, but for hidden ones and the ledgers of saved runs."""
+    paths = sorted(folder.rglob("*"), key=lambda path: (re.sub(r"\d+", _padded, path.as_posix()), path))
     ledgers = {file for path in paths if path.name == "summary.json" for file in _saved_with(path)}
     name, depth = folder.resolve().name, len(folder.parts)
     for path in paths:
         inner = path.parts[depth:]
         if not is_hidden(inner) and path not in ledgers and path.is_file():
             yield File.at(path, posixpath.join(name, *inner))
+
+
+def _padded(number: re.Match[str]) -> str:
+    return number[0].zfill(20)
 
 
 def _saved_with(summary: Path) -> list[Path]:

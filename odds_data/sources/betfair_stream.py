@@ -1,18 +1,21 @@
 """Betfair's historic stream of deltas, played through to each market's best prices before the off."""
 
 import io
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from odds_data.errors import InputError
 from odds_data.files import File
 from odds_data.sources.betfair_ladders import BACK, HIDDEN, LAY, TRADED, Ladder, RunnerChange
 
 _NOT_PRE_MATCH = "update outside pre-match betting"
 _DEFINITION = b'"marketDefinition"'
+_STAMP, _MARKET_ID = re.compile(rb'"pt"\s*:\s*(\d{1,15})'), re.compile(rb'"id"\s*:\s*"([\d.]+)"')
 Runner = tuple[float, float]
 """A selection's id and handicap."""
 
@@ -92,9 +95,12 @@ class Player:
     def __init__(self) -> None:
         self.markets: dict[str, Market] = {}
         self._before_the_off: dict[str, Market] = {}
+        self._pieces: dict[bytes, dict[int, str]] = defaultdict(dict)
+        """For each market, the files that open with it, by their first stamps."""
 
     def play(self, file: File) -> Counter[str]:
         """Apply a file's messages to the markets, and count what is passed over."""
+        self._refuse_out_of_turn(file)
         lines = _Lines(file)
         messages = map(msgspec.json.Decoder(_Message).decode, lines)
         while True:
@@ -104,6 +110,19 @@ class Player:
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
                 lines.skipped["unreadable line"] += bool(lines.latest().strip())
                 self._doubt(lines.latest())
+
+    def _refuse_out_of_turn(self, file: File) -> None:
+        """Deltas that are played in the wrong order leave prices standing that had been taken."""
+        text = file.utf8
+        market, first = _MARKET_ID.search(text), _STAMP.search(text)
+        if market and first and (last := _STAMP.match(text, text.rfind(b'"pt"'))):
+            pieces, start = self._pieces[market[1]], int(first[1])
+            if start not in pieces and (latest := max(pieces, default=0)) > max(start, int(last[1])):
+                raise InputError(
+                    f"{file.name}: market {market[1].decode()} goes on in {pieces[latest]}, which was read "
+                    "first. List a market's files in time order, or number them so in one folder."
+                )
+            pieces[start] = file.name
 
     def _doubt(self, line: bytes) -> None:
         """A definition that is lost may have been the off, so its market is suspended until the next."""

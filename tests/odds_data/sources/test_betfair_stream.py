@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from odds_data import load
+from odds_data import InputError, load
 from tests.odds_data.samples import OFF, definition, message, quoted, stream
 
 SELECTIONS = {11: "home", 22: "away", 58805: "draw"}
@@ -154,6 +154,33 @@ def test_a_market_goes_on_in_a_file_that_opens_with_another_line(write, opening)
     first = write("1", stream(definition(-90), message(-80, {"id": 11, "atb": [[2.0, 5]]})))
     second = write("2", f"{opening}\n" + stream(message(-70, {"id": 11, "atb": [[2.1, 5]]}), definition(0)))
     assert quoted(load(first, second), "price") == [(2.0,), (2.1,)]
+
+
+def pieces(write, count):
+    """One market over several files, in each of which a new best price replaces the last."""
+    moves = [message(-80 + n, {"id": 11, "atb": [[1 + n, 0], [2 + n, 5]]}) for n in range(count - 2)]
+    return [write(f"f{n}", stream(one)) for n, one in enumerate([definition(-90), *moves, definition(0)], 1)]
+
+
+def test_a_folder_of_numbered_pieces_is_played_in_the_order_of_the_numbers(write):
+    dataset = load(pieces(write, 12)[0].parent)
+    assert dataset.quotes["price"].to_list() == [*range(2, 12)]
+    assert dataset.set_aside.is_empty()
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1, 3), (1, 0, 2, 3), (3, 2, 1, 0)])
+def test_pieces_of_a_market_in_the_wrong_order_are_refused(write, order):
+    files = pieces(write, 4)
+    with pytest.raises(InputError, match=r"market 1\.\d+ goes on in f\d, which was read first"):
+        load([files[place] for place in order])
+
+
+def test_a_copy_of_a_market_or_of_its_pieces_changes_nothing(write):
+    files = pieces(write, 4)
+    copies = [write(f"copy of {file.name}", file.read_text()) for file in files]
+    whole = write("whole", stream(definition(-95)) + "".join(file.read_text() for file in files))
+    for again in (copies, [whole]):
+        assert quoted(load(*files, *again), "price") == [(2.0,), (3.0,)]
 
 
 @pytest.mark.parametrize(("between", "end"), [("\n", "\n"), ("\n", ""), ("\n\n", "\n\n"), ("\r\n\r\n", "")])
