@@ -44,7 +44,10 @@ def safe_snapshots(matches: pl.DataFrame, inferred: pl.Expr, sport: Sport) -> pl
     rows = matches.with_row_index("match").with_columns(known=pl.coalesce(stated, result_time(sport)))
     sides = [rows.select("match", "kickoff", "known", team=pl.col(side).hash()) for side in ("home", "away")]
     games = pl.concat(sides).sort("team", "kickoff", "known")
-    previous = pl.when(pl.col("team") == pl.col("team").shift()).then(pl.col("known").shift())
+    team, kickoff, known = pl.col("team"), pl.col("kickoff"), pl.col("known")
+    # Of two matches that share a kick-off, as those with only a date do, either may be the later.
+    shared = (team == team.shift(-1)) & (kickoff == kickoff.shift(-1))
+    previous = pl.when(shared).then(known.shift(-1)).when(team == team.shift()).then(known.shift())
     latest = (
         games.with_columns(previous=previous).group_by("match").agg(pl.col("previous").max()).sort("match")
     )
