@@ -22,7 +22,7 @@ class Elo(EloFamily):
     tuned: ClassVar[Defaults] = tuned_for(
         international={"k": 33.0, "home": 158.0, "margin": 1.04, "draw": 0.65, "slope": 0.72},
         club={"k": 13.0, "home": 95.0, "margin": 0.75, "draw": 0.62, "slope": 0.8},
-        tennis={"k": 64.0, "slope": 0.88},
+        tennis={"k": 64.0, "home": 0.0, "slope": 0.88},
         nfl={"k": 36.0, "home": 118.0, "margin": 0.48, "slope": 0.44},
     )
 

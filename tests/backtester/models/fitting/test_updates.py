@@ -5,6 +5,7 @@ import math
 import polars as pl
 import pytest
 
+import backtester
 from backtester.models.elo_fifa_women import PERCENT_EARNED
 from backtester.models.fitting.importance import kind_of
 
@@ -89,3 +90,8 @@ def test_pi_ratings(daily, after):
 )
 def test_kinds_of_competition(name, kind):
     assert kind_of(name) == kind
+
+
+def test_elo_gives_the_first_named_tennis_player_no_advantage():
+    match = pl.DataFrame({"date": ["2024-03-02"], "player1": ["Abel"], "player2": ["Zorn"]})
+    assert backtester.run(match, "elo", sport="tennis").forecasts["p_home"].to_list() == [0.5]
