@@ -98,6 +98,5 @@ class Ensemble(ArrayModel):
             how="align",
         )
         each = pl.exclude("team")
-        return joined.select(
-            "team", pl.mean_horizontal((each - each.mean()) / each.std()).alias("rating"), each
-        )
+        standard = ((each - each.mean()) / each.std()).fill_nan(0)  # A member may rate all teams alike.
+        return joined.select("team", pl.mean_horizontal(standard).alias("rating"), each)

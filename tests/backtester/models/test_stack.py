@@ -97,3 +97,10 @@ def test_without_prices_it_follows_the_model_and_without_a_forecast_the_price(wo
     fixed = {"calibration": 0, "share": 0}
     assert loss(unpriced, MarketBlend(model="elo", **fixed)) == pytest.approx(loss(world, "elo"))
     assert loss(world, MarketBlend(model=Knows(chances={}), **fixed)) == pytest.approx(loss(world, "market"))
+
+
+def test_a_member_that_rates_all_teams_alike_leaves_the_others_to_order_them(world):
+    pooled, alone = (
+        backtester.ratings(world, f"ensemble:models={each}") for each in ("elo+(elo:k=0)", "elo")
+    )
+    assert pooled["rating"].to_numpy() == pytest.approx(alone["rating"].to_numpy() / 2)
