@@ -150,6 +150,12 @@ class DynamicGoals(ArrayModel):
         items = self.groups.items_of(teams, competition if self.by_competition else None)
         view = self.groups.belief(items, day)
         mean, covariance = self.sharpness * view.mean[::2] / PROBIT_NOISE, view.covariance[:-2:2, :-2:2]
+        # A forecast counts the doubt that a break or a promotion brings, so a simulation must draw it too.
+        context = items[-1] // 2
+        level = _grown(self.memory.levels, context + 1)[context]
+        for place, item in enumerate(items[:-1]):
+            own = self.groups.belief(np.array([item, item]), day)
+            covariance[place, place] += goal_steps.jump(self.groups.state, own, self.rules, level, day, 0)[1]
         return Strengths(
             "probit", mean[:-1, None], covariance / PROBIT_NOISE**2, mean[-1], PROBIT_MARGIN / PROBIT_NOISE
         )

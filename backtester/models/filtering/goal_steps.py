@@ -116,8 +116,9 @@ def replay(
             return position
         scale, offset = (rules.friendly, rules.friendly_home * at_home) if friendly[kind] else (1.0, 0.0)
         match = _Match(home, away, contexts[kind], kind, day, at_home, scale, offset)
-        home_jump = _jump(state, view, rules, memory, match, int64(0))
-        away_jump = _jump(state, view, rules, memory, match, int64(1))
+        level = memory.levels[match.context]
+        home_jump = jump(state, view, rules, level, day, int64(0))
+        away_jump = jump(state, view, rules, level, day, int64(1))
         if not played:
             supremacy, variance = _belief(view, rules, memory, match, 1.0, 0.0)
             pace, pace_variance = _belief(view, rules, memory, match, 0.0, 1.0)
@@ -128,27 +129,25 @@ def replay(
         advance(state, view, match.day)
         for side, (shift, variance) in enumerate((home_jump, away_jump)):
             disturb(state, view.items[side], shift, variance)
-            level = memory.levels[match.context]
             level[1], level[2] = level[1] + 1, level[2] if level[1] else match.day
             level[0] += max(_LEVEL_RATE, 1 / level[1]) * (view.mean[2 * side] + shift - level[0])
         _learn(state, view, rules, memory, match, results, evidence, row)
     return len(steps)
 
 
-@fused
-def _jump(
-    state: Filter, view: View, rules: Rules, memory: Memory, match: _Match, side: int
+@lean
+def jump(
+    state: Filter, view: View, rules: Rules, level: Floats, day: float, side: int
 ) -> tuple[float, float]:
     """The mean and variance of the change in a side's strength that its time away implies."""
-    gap = match.day - state.last_day[view.items[side]]
-    level = memory.levels[match.context]
+    gap = day - state.last_day[view.items[side]]
     # The kernel has added the drift of a usual team. A weaker one changes faster.
     faster = math.exp(min(rules.volatility * (level[0] - view.mean[2 * side]), _MOST_VOLATILE))
     variance = rules.drift * view.elapsed[side] * (faster - 1)
     if gap <= ABSENCE_DAYS:
         return 0.0, variance + (rules.season if gap > BREAK_DAYS else 0.0)
     usual = rules.anchor * view.mean[2 - 2 * side] + (1 - rules.anchor) * level[0]
-    if not level[1] or match.day - level[2] < SETTLED_DAYS:
+    if not level[1] or day - level[2] < SETTLED_DAYS:
         return rules.anchor * (usual - view.mean[2 * side]) * math.isnan(gap), variance
     shift = usual + rules.newcomer - view.mean[2 * side]
     if math.isnan(gap):

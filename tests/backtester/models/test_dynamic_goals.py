@@ -10,6 +10,7 @@ from scipy import stats
 import backtester
 from backtester.models.dynamic_goals import DynamicGoals
 from backtester.models.feed import Closing
+from backtester.models.filtering.goal_steps import PROBIT_NOISE
 from backtester.models.filtering.implied import implied_rates
 from odds_data import Dataset, Fixture, InputError, Result
 from odds_data.schema import STATISTIC
@@ -144,6 +145,22 @@ def test_a_break_between_seasons_adds_doubt():
         teach(model, fixture(), chances=[0.45, 0.27, 0.28])
     before, after = (model.predict(fixture(day=day)).uncertainty for day in (49, 51))
     assert after > 1.2 * before
+
+
+@pytest.mark.parametrize(
+    ("home", "day", "added"), [("A", 449, 0), ("A", 451, 2 * 0.008), ("New", 407, 0.018 - 0.05)]
+)
+def test_a_simulation_draws_strengths_with_the_doubt_of_a_break_or_a_promotion(home, day, added):
+    usual, without = DynamicGoals(), DynamicGoals(season=0, newcomer_variance=0.05)
+    variances = []
+    for model in (usual, without):
+        for played in range(0, 401, 40):
+            teach(model, fixture(day=played))
+        match = fixture(home, day=day)
+        model.predict(match)
+        drawn = model.strengths([home, "B"], "", match.kickoff.timestamp() / 86_400)
+        variances.append([1, -1] @ drawn.covariance @ [1, -1] * PROBIT_NOISE**2)
+    assert variances[0] - variances[1] == pytest.approx(added)
 
 
 def test_each_competition_learns_its_own_home_advantage():
