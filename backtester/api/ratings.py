@@ -49,7 +49,9 @@ def ratings(
         )
     if as_of is None:
         moment = played["result_time"].sort()[-1] + timedelta(seconds=1)
-    trained, _ = forecast_as_of(rater, dataset, played.select("home", "away").clear(), moment)
+    trained, _ = forecast_as_of(
+        rater, dataset, played.select("home", "away").clear(), moment, settings=settings
+    )
     table = _table_of(trained, moment)
     appearances = pl.concat([played.select(team=side, day=day) for side in ("home", "away")])
     records = appearances.group_by("team").agg(matches=pl.len(), last_match=pl.col("day").max())

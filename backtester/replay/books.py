@@ -95,11 +95,14 @@ def read_books(
                     known = _post(quotes, quotes.order[cursor], table, index, known)
                 cursor += 1
             out.first_offer[look] = offers
+            # Once the close is known, an earlier snapshot's prices are no longer to be had.
+            closed = cursor > quotes.starts[match] and quotes.timing[quotes.order[cursor - 1]] == CLOSING
+            closed, now = closed and not policy.closing, looks.age_from[look]
             for entry in range(known):
                 market = (index[entry, 0] + _MARKET_STRIDE // 2) // _MARKET_STRIDE
                 width = 1 if market == CORRECT_SCORE else 3 if market in (ONE_X_TWO, DOUBLE_CHANCE) else 2
                 latest = table[index[entry, 1]]
-                _stand(quotes, policy, latest, match, looks.age_from[look], market, width, book, out.marks)
+                _stand(quotes, policy, latest, match, now, closed, market, width, book, out.marks)
                 if policy.screen:
                     screen_books(book, quotes.price, width, policy.maximum, out.marks)
                 if books < len(out.books):
@@ -162,6 +165,7 @@ def _stand(
     latest: Integers,
     match: int,
     now: int,
+    closed: bool,
     market: int,
     width: int,
     book: Standing,
@@ -188,7 +192,8 @@ def _stand(
                 else:
                     # With only a date to go by, later stamps are unusable, so age stops there.
                     until = min(now, quotes.last_stamp[match]) if quotes.timing[row] == STAMPED else now
-                    if until - (quotes.tick[row] >> 1) > policy.max_age or quotes.tick[row] < oldest:
+                    overtaken = quotes.tick[row] < oldest or (closed and quotes.timing[row] == SNAPSHOT)
+                    if until - (quotes.tick[row] >> 1) > policy.max_age or overtaken:
                         if not policy.closing and policy.venues[venue] == CHOSEN and not marks[row]:
                             marks[row] = STALE
                         row = -1

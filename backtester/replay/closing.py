@@ -23,11 +23,13 @@ def read_close(dataset: Dataset, quotes: Quotes, settings: Settings) -> Board:
     return read_board(quotes, policy, settings.devig, np.arange(len(kickoff)), 2 * kickoff + 1, kickoff)
 
 
-def fair_close(dataset: Dataset, close: Board | None = None) -> pl.DataFrame:
+def fair_close(
+    dataset: Dataset, close: Board | None = None, settings: Settings | None = None
+) -> pl.DataFrame:
     """The close as a FAIR_CLOSE frame: Pinnacle's where it is sound, else the consensus."""
     if dataset.quotes.is_empty():
         return FAIR_CLOSE.to_frame()
-    close = close or read_close(dataset, arrange(dataset), Settings())
+    close = close or read_close(dataset, arrange(dataset), settings or Settings())
     fair = (
         np.where(np.isnan(close.sharp), close.consensus, close.sharp) if len(close.sharp) else close.consensus
     )

@@ -10,6 +10,7 @@ import polars as pl
 from backtester.models.base import Model
 from backtester.models.feed import Feed, Floats
 from backtester.models.forecast import Forecasts
+from backtester.settings import Settings
 from odds_data import Dataset
 from odds_data.schema import DRAW, MATCHES, TIME, conform
 from odds_data.tape import Tape, as_slice, microseconds, tape_of
@@ -59,7 +60,12 @@ def forecast_pass(model: Model, dataset: Dataset, feed: Feed) -> tuple[Model, Fo
 
 
 def forecast_as_of(
-    model: Model, dataset: Dataset, fixtures: pl.DataFrame, moment: datetime, wants_grids: bool = False
+    model: Model,
+    dataset: Dataset,
+    fixtures: pl.DataFrame,
+    moment: datetime,
+    wants_grids: bool = False,
+    settings: Settings | None = None,
 ) -> tuple[Model, Forecasts]:
     """Train on what was known before a moment, then forecast hypothetical fixtures, in their order.
 
@@ -82,5 +88,12 @@ def forecast_as_of(
     rows = np.arange(dataset.matches.height, matches.height)
     tape = tape_of(extended, rows, np.full(len(rows), now))
     no_prices = np.full((len(rows), 3), np.nan)
-    feed = feed_of(extended, tape, lambda: no_prices, lambda: fair_close(dataset), wants_grids, until=now)
+    feed = feed_of(
+        extended,
+        tape,
+        lambda: no_prices,
+        lambda: fair_close(dataset, settings=settings),
+        wants_grids,
+        until=now,
+    )
     return forecast_pass(model, extended, feed)

@@ -87,7 +87,7 @@ def read(tables: Sequence[Table], reading: Reading) -> Part:
     table.count(margin != stated, CONTRADICTED, table["ftr"])
     columns = list(_price_columns(table))
     closing = (column.key for column in columns if column.timing == "close")
-    refuse_as_features(table, reading, {"fthg", "ftag", "ftr", "htr", *_STATISTIC_NAMES, *closing})
+    refuse_as_features(table, reading, {"fthg", "ftag", "ftr", "htr", "ahch", *_STATISTIC_NAMES, *closing})
     quotes = quotes_of(table, columns)
     early = pl.repeat(False, matches.height, eager=True)
     for column in columns:

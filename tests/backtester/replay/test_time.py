@@ -205,3 +205,12 @@ def test_every_quote_shows_each_move_and_what_is_held():
     assert run(data, "uniform", Chase(), bet_at="every-quote").summary["matches"] == 1
     assert seen == [(2.0, []), (2.1, [2.0])]
     assert back_home(data, bet_at="every-quote").summary["bets"] == 1
+
+
+@pytest.mark.parametrize("bet_at", ["close", "every-quote"])
+def test_one_bookmaker_s_close_cannot_be_bet_against_another_s_snapshot(bet_at):
+    quotes = book(2, 3.6, 4, timing="snapshot", bookmaker="B365")
+    quotes += book(2, 3.7, 4.1, timing="snapshot", bookmaker="PS")
+    quotes += book(1.7, 4, 5.5, timing="close", bookmaker="PS")
+    saturday = match(snapshot=at("17:00", days=-1), quotes=quotes)
+    assert run(dataset(saturday), "market", "sharp-soft", bet_at=bet_at).bets.is_empty()
