@@ -2,9 +2,12 @@
 
 import re
 
+import polars as pl
+
 AVERAGE = "avg"
 MAXIMUM = "max"
 PINNACLE = "pinnacle"
+UNNAMED = "book"
 EXCHANGE_COMMISSION = 0.05
 
 _ALIASES = {
@@ -67,8 +70,18 @@ def bookmaker_key(name: str) -> str:
 
 
 def is_exchange(name: str, offers_lays: bool = False) -> bool:
-    """Plain Betfair is the sportsbook, which offers no lays."""
-    return bookmaker_key(name).startswith(_EXCHANGES) or (offers_lays and bookmaker_key(name) == "betfair")
+    """Any named venue that offers lays is one. Without them, plain Betfair is the sportsbook."""
+    key = bookmaker_key(name)
+    return key.startswith(_EXCHANGES) or (offers_lays and key != UNNAMED)
+
+
+def with_exchange_rates(quotes: pl.DataFrame) -> pl.DataFrame:
+    """Write in the commission of the venues that offer lays, for when those lays are about to be dropped."""
+    laying = quotes.filter(side="lay")["bookmaker"].unique()
+    exchanges = [bookmaker_key(name) for name in laying if is_exchange(name, offers_lays=True)]
+    names = [name for name in quotes["bookmaker"].unique() if bookmaker_key(name) in exchanges]
+    usual = pl.when(pl.col("bookmaker").is_in(names)).then(EXCHANGE_COMMISSION)
+    return quotes.with_columns(pl.col("commission").fill_null(usual)) if names else quotes
 
 
 def is_known_bookmaker(name: str) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from odds_data.bookmakers import with_exchange_rates
 from odds_data.dataset import Dataset
 from odds_data.schema import AWAY, DRAW, HOME, MATCHES, STATISTIC
 
@@ -59,9 +60,8 @@ def cut_future(dataset: Dataset, moment: datetime) -> Dataset:
         status=pl.when(unknown).then(pl.lit("unplayed", MATCHES["status"])).otherwise("status"),
     )
     known = pl.col("time") <= moment
-    quotes = dataset.quotes.filter(known | (pl.col("timing") == "close")).with_columns(
-        price=pl.when(known).then("price")
-    )
+    quotes = with_exchange_rates(dataset.quotes).filter(known | (pl.col("timing") == "close"))
+    quotes = quotes.with_columns(price=pl.when(known).then("price"))
     forecasts = {name: frame.filter(known.fill_null(True)) for name, frame in dataset.forecasts.items()}
     return replace(dataset, matches=matches, quotes=quotes, forecasts=forecasts)
 

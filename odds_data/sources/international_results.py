@@ -7,6 +7,7 @@ import polars as pl
 
 from odds_data import cells
 from odds_data.awarded import with_awards_marked
+from odds_data.bookmakers import UNNAMED
 from odds_data.duplicates import each_match_once
 from odds_data.errors import UnrecognisedError
 from odds_data.part import Authority, Part
@@ -14,7 +15,6 @@ from odds_data.prices import PriceColumn, quotes_of
 from odds_data.reading import Reading
 from odds_data.schema import AWAY, HOME, OUTCOMES, STATISTIC
 from odds_data.sources.fixtures import fixtures, scores
-from odds_data.sources.own_quotes import UNNAMED
 from odds_data.sports import FOOTBALL
 from odds_data.table import Table
 from odds_data.validation import default_ids

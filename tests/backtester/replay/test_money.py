@@ -1,6 +1,10 @@
+from dataclasses import replace
+
+import polars as pl
 import pytest
 
 from backtester import run
+from odds_data.rewriting import cut_future
 from odds_data.schema import HOME
 from odds_data.sports import NFL
 from tests.builders import Orders, at, book, dataset, match, quote
@@ -81,10 +85,20 @@ def test_commission_is_on_the_net_winnings_of_a_market():
     assert bet(data, ("home", 10), ("draw", 50), commission=0.05).summary["commission"] == 0
 
 
-@pytest.mark.parametrize(("laid_by", "profit"), [("Betfair", 9.5), ("Smarkets", 10)])
-def test_plain_betfair_is_the_exchange_if_it_offers_lays(laid_by, profit):
-    quotes = [quote("home", 2.0, bookmaker="Betfair"), quote("home", 2.1, bookmaker=laid_by, side="lay")]
+@pytest.mark.parametrize("venue", ["Betfair", "Orbit"])
+@pytest.mark.parametrize(("laid_by", "profit"), [(None, 9.5), ("Smarkets", 10)])
+def test_a_venue_that_offers_lays_is_an_exchange(venue, laid_by, profit):
+    quotes = [quote("home", 2.0, bookmaker=venue), quote("home", 2.1, bookmaker=laid_by or venue, side="lay")]
     assert bet(dataset(match(quotes=quotes)), ("home", 10)).summary["profit"] == pytest.approx(profit)
+
+
+def test_an_exchange_stays_one_in_data_cut_before_its_first_lay():
+    quotes = [quote("home", 2.0, bookmaker="Orbit"), quote("home", 2.1, bookmaker="Orbit", side="lay")]
+    data = dataset(match(quotes=quotes[:1]), match(quotes=quotes))
+    later = data.quotes.with_columns(timing=pl.lit("stamped", data.quotes.schema["timing"]))
+    later = later.with_columns(time=pl.col("time") + pl.duration(days=pl.col("match")))
+    cut = cut_future(replace(data, quotes=later), later["time"][0])
+    assert cut.quotes.select("side", "commission").rows() == [("back", 0.05)]
 
 
 def test_commission_is_not_netted_across_venues():
