@@ -16,6 +16,7 @@ from odds_data.reading import Reading
 from odds_data.schema import OUTCOMES, STATISTIC
 from odds_data.sources.fixtures import CONTRADICTED, fixtures, refuse_as_features, scores
 from odds_data.sources.own_columns import spellings_of
+from odds_data.sources.own_quotes import refuse_merged_prices
 from odds_data.sources.own_results import statuses
 from odds_data.sports import FOOTBALL
 from odds_data.table import Table
@@ -37,6 +38,8 @@ _STATISTICS = {
 _STATISTIC_NAMES = {
     f"{side[0]}{code}": f"{side}_{name}" for code, name in _STATISTICS.items() for side in ("home", "away")
 } | {"hthg": "home_half_time_score", "htag": "away_half_time_score"}
+_YEARS_LISTED = {"syh": range(2001, 2002), "soh": range(2002, 2004), "bwh": range(2004, 9999)}
+"""Bookmakers that came or went while the files kept their width, and the seasons that the site has them."""
 _FILE = "_file"
 _UNTITLED, _OVERFLOW = "#untitled", "#overflow"
 """The column after the last title, and the one after the header's last cell, in files of any width."""
@@ -85,6 +88,7 @@ def read(tables: Sequence[Table], reading: Reading) -> Part:
     margin = (matches["home_score"] - matches["away_score"]).sign()
     stated = cells.words(table, "ftr", {"h": 1, "d": 0, "a": -1}, pl.Int32(), None)
     table.count(margin != stated, CONTRADICTED, table["ftr"])
+    refuse_merged_prices(table, reading)
     columns = list(_price_columns(table))
     closing = (column.key for column in columns if column.timing == "close")
     refuse_as_features(table, reading, {"fthg", "ftag", "ftr", "htr", *_STATISTIC_NAMES, *closing})
@@ -111,18 +115,24 @@ def statistics(table: Table) -> dict[str, pl.Series]:
 
 
 def _pasted(table: Table, files: Sequence[Table], kickoff: pl.Series) -> pl.Series:
-    """The rows of a file's further seasons or divisions, where most do not end at the header's end."""
+    """The rows of a file's further seasons or divisions, where most do not fit the header."""
     pasted = np.zeros(len(kickoff), dtype=bool)
     rows = table.rows(file=table[_FILE], div=table["div"], year=kickoff.dt.year() - (kickoff.dt.month() < 7))
     further = pl.any_horizontal(pl.col(key) != pl.col(key).first().over("file") for key in ("div", "year"))
     rows = rows.with_row_index("place").filter(further).drop_nulls("div")
     short_rows = cache(lambda at: files[at].short_rows())
-    for (at, *_), season in rows.group_by("file", "div", "year"):
+    for (at, _, year), season in rows.group_by("file", "div", "year"):
         places, half = season["place"], season.height / 2
         last = [key for key, title in files[at].titles.items() if title][-1]
         wider = table[_UNTITLED][places].count() > half
         unfilled = table[last][places].null_count() > half
-        pasted[places] = wider or (unfilled and season[ROW].is_in(short_rows(at)).sum() > half)
+        narrower = unfilled and season[ROW].is_in(short_rows(at)).sum() > half
+        # At the same width, prices stand under a bookmaker of other years, or under the count of bookmakers.
+        misplaced = [
+            *(table[key][places].count() for key, years in _YEARS_LISTED.items() if year not in years),
+            (table["bb1x2"][places].cast(pl.Float64, strict=False) % 1 > 0).sum(),
+        ]
+        pasted[places] = wider or narrower or max(misplaced) > half
     return pl.Series(pasted)
 
 

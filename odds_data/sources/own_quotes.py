@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
 
 from odds_data import cells
-from odds_data.bookmakers import is_known_bookmaker
+from odds_data.bookmakers import UNNAMED, is_known_bookmaker
 from odds_data.errors import InputError
 from odds_data.part import ROW
 from odds_data.prices import PriceColumn, decimal_prices, quotes_of
@@ -24,12 +26,11 @@ from odds_data.schema import (
     STATISTIC,
     TIMINGS,
 )
-from odds_data.sources.own_columns import Roles
+from odds_data.sources.own_columns import SPELLINGS, Roles, spellings_of
 from odds_data.sources.own_times import known_at
 from odds_data.table import Table, header_key
 from odds_data.teams import team_key
 
-UNNAMED = "book"
 SIDE_WORDS = {
     "home": "home",
     "h": "home",
@@ -63,6 +64,15 @@ _NOT_MATCH_ODDS = re.compile(
     r"|my|our|own|true|novig|vig|devig\w*|elo|est|estimated|predicted|forecast|expected"
     r"|[12]h|h[12]|fh|1st|2nd|halftime|qualif\w*|advance\w*|corners|cards"
 )
+_MERGED = re.compile(r"(.+)_(?:(?<!1_)x|y|left|right)")
+"""The suffixes of pandas and polars. `1_x` is a double chance."""
+
+
+class _Header(NamedTuple):
+    bookmaker: str
+    phase: str
+    side: str
+    surely_prices: bool
 
 
 def wide_columns(table: Table, roles: Roles, reading: Reading) -> list[PriceColumn]:
@@ -118,28 +128,60 @@ def _books(table: Table, roles: Roles, reading: Reading) -> dict[tuple[str, str]
     unsure: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     taken = {*roles.values(), *map(header_key, reading.features)}
     for key, title in table.titles.items():
-        if title.startswith((FEATURE, STATISTIC)):
-            continue
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title)
-        if key[-1] in "hda" and is_known_bookmaker(key[:-1]):
-            spaced = f"{title[:-1]} {title[-1]}"
-        elif key[-2:] in ("ch", "cd", "ca") and is_known_bookmaker(key[:-2]):
-            spaced = f"{key[:-2]} close {key[-1]}"
-        words = [word.lower() for word in re.findall(r"[^\W_]+", spaced)]
-        sides = [word for word in words if word in SIDE_WORDS]
-        if key in taken or len(sides) != 1 or any(map(_NOT_MATCH_ODDS.fullmatch, words)):
-            continue
-        name = " ".join(word for word in words if word not in (*sides, *_PRICE_WORDS, *_PHASES, "win", "1x2"))
-        phase = next((_PHASES[word] for word in words if word in _PHASES), "")
-        sure = is_known_bookmaker(name) or (phase and not name) or _PRICE_WORDS & set(words)
-        (found if sure else unsure)[name or UNNAMED, phase][SIDE_WORDS[sides[0]]] = key
+        if key not in taken and (header := _header(title, key)):
+            (found if header.surely_prices else unsure)[header.bookmaker, header.phase][header.side] = key
     found |= {book: keys for book, keys in unsure.items() if book not in found and _is_book(table, keys)}
+    refuse_merged_prices(
+        table, reading, roles.values(), [key for keys in found.values() for key in keys.values()]
+    )
     if any(f"{side}_odds" in roles for side in OUTCOMES):
         roles.require(["home_odds", "away_odds"])
         found[UNNAMED, ""] |= {side: roles[f"{side}_odds"] for side in OUTCOMES if f"{side}_odds" in roles}
     books = {book: keys for book, keys in found.items() if "home" in keys and "away" in keys}
     table.refuse_repeated(key for keys in books.values() for key in keys.values())
     return books
+
+
+def _header(title: str, key: str) -> _Header | None:
+    """What a column would hold, if it holds match odds."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title)
+    if key.endswith(("h", "d", "a")) and is_known_bookmaker(key[:-1]):
+        spaced = f"{title[:-1]} {title[-1]}"
+    elif key[-2:] in ("ch", "cd", "ca") and is_known_bookmaker(key[:-2]):
+        spaced = f"{key[:-2]} close {key[-1]}"
+    words = [word.lower() for word in re.findall(r"[^\W_]+", spaced)]
+    sides = [word for word in words if word in SIDE_WORDS]
+    if (
+        title.startswith((FEATURE, STATISTIC))
+        or len(sides) != 1
+        or any(map(_NOT_MATCH_ODDS.fullmatch, words))
+    ):
+        return None
+    name = " ".join(word for word in words if word not in (*sides, *_PRICE_WORDS, *_PHASES, "win", "1x2"))
+    phase = next((_PHASES[word] for word in words if word in _PHASES), "")
+    sure = is_known_bookmaker(name) or (phase and not name) or _PRICE_WORDS & set(words)
+    return _Header(name or UNNAMED, phase, SIDE_WORDS[sides[0]], bool(sure))
+
+
+def refuse_merged_prices(
+    table: Table, reading: Reading, taken: Collection[str] = (), prices: Collection[str] = ()
+) -> None:
+    """Only the user knows which of the two tables' prices to bet at. `prices` are keys known to hold some."""
+    for key, title in table.titles.items():
+        merged = _MERGED.fullmatch(title)
+        if not merged or key in (*taken, *map(header_key, reading.features)):
+            continue
+        plain = header_key(merged[1])
+        header = _header(merged[1], plain)
+        if title.endswith("x") and not header and _header(title, key):
+            continue  # The draw, as in `price_x`.
+        ours = any(plain in spellings_of(role) for role in SPELLINGS if role.endswith(("odds", "price")))
+        if ours or key in prices or (header and header.surely_prices):
+            raise InputError(
+                f"{table.name}: the column '{title}' looks left by a merge of two tables that both had "
+                f"'{merged[1]}'. Keep one set of prices under the plain names, or name each set after its "
+                "bookmaker, like pinnacle_home."
+            )
 
 
 def _is_book(table: Table, keys: dict[str, str]) -> bool:
@@ -193,6 +235,7 @@ def long_quotes(
     table: Table, roles: Roles, reading: Reading, home: pl.Series, away: pl.Series
 ) -> pl.DataFrame:
     """One quote for each row, without its `match`. `home` and `away` are each row's teams."""
+    refuse_merged_prices(table, reading, roles.values())
     selection = _selections(table, roles["selection"], home, away)
     quotes = {
         "selection": selection,
@@ -215,13 +258,20 @@ def long_quotes(
             quotes[role] = cells.words(
                 table, roles[role], {word: word for word in choices}, QUOTES[role], role
             )
-    for role, most in (("size", float("inf")), ("commission", 1)):
-        if role in roles:
-            quotes[role] = cells.numbers(table, roles[role], role)
-            table.reject(~quotes[role].is_between(0, most, "left"), roles[role], role)
+    quotes |= size_and_commission(table, roles)
     if "suspect" in roles:
         quotes["suspect"] = cells.flags(table, roles["suspect"])
     return pl.DataFrame(quotes)
+
+
+def size_and_commission(table: Table, keys: Mapping[str, str]) -> dict[str, pl.Series]:
+    """Those of the two that `keys` has a column for."""
+    columns = {}
+    for role, most in (("size", float("inf")), ("commission", 1)):
+        if role in keys:
+            columns[role] = cells.numbers(table, keys[role], role)
+            table.reject(~columns[role].is_between(0, most, "left"), keys[role], role)
+    return columns
 
 
 def refuse_lines_of_each_side(table: Table, quotes: pl.DataFrame) -> None:

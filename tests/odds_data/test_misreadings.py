@@ -297,3 +297,47 @@ def test_a_wider_season_is_told_by_most_of_its_rows(write):
     dataset = load(write("E2.csv", text))
     assert quoted(dataset, "match", "price") == [(0, 2), (0, 3), (0, 4)]
     assert reasons(dataset) == {"prices and statistics in the wrong columns": 3}
+
+
+@pytest.mark.parametrize(
+    ("columns", "own", "other", "filled"),
+    [
+        ("SOH,SOD,SOA", "03,2,3,4", "04", "2,3,4"),
+        ("SYH,SYD,SYA", "01,2,3,4", "02", "2,3,4"),
+        ("BWH,BWD,BWA", "04,2,3,4", "03", "2,3,4"),
+        ("Bb1X2,BbMxH,BbAvH", "06,40,2.2,2", "13", "3.4,3.3,4.1"),
+    ],
+)
+def test_a_season_of_the_same_width_is_told_by_what_a_column_cannot_hold(write, columns, own, other, filled):
+    def loaded(cells):
+        rows = f"E2,14/09/{own},2,3,4,Ayr,Bury,1,0\nE2,14/09/{other},{cells},5,4,1.6,Bury,Ayr,2,0"
+        return load(write("E2.csv", f"Div,Date,{columns},WHH,WHD,WHA,HomeTeam,AwayTeam,FTHG,FTAG\n{rows}"))
+
+    pasted, joined_by_name = loaded(filled), loaded(",,")
+    assert quoted(pasted, "price", selection="home", bookmaker="WH") == [(2,)]
+    assert reasons(pasted) == {"prices and statistics in the wrong columns": 1}
+    assert sorted(quoted(joined_by_name, "price", selection="home", bookmaker="WH")) == [(2,), (5,)]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        (HEADER, "home_odds_x,draw_odds_x,away_odds_x"),
+        (HEADER, "home_odds,away_odds,home_odds_right"),
+        (HEADER, "pinnacle_home_x,pinnacle_away_x,pinnacle_home_y"),
+        (HEADER, "acme_home_y,acme_draw_y,acme_away_y"),
+        (HEADER, "selection,price_x,price_y"),
+        (HEADER, "selection,price,price_right"),
+        ("Date,HomeTeam,AwayTeam,FTHG,FTAG", "Div,B365H_x,B365A_x"),
+    ],
+)
+def test_price_columns_left_by_a_merge_are_refused(write, header, columns):
+    with pytest.raises(InputError, match=r"_(x|y|right)' .* merge"):
+        load(write("mine.csv", f"{header},{columns}\n{MATCH},1,0,2,3,4"))
+
+
+@pytest.mark.parametrize("prices", ["odds_{}", "price_{}", "pinnacle_{}"])
+def test_an_x_may_be_the_draw_and_other_merged_columns_do_no_harm(write, prices):
+    columns = ",".join(map(prices.format, ["1", "x", "2", "1_x"]))
+    dataset = load(write("mine.csv", f"{HEADER},{columns},home_xg_x,home_xg_y\n{MATCH},1,0,2,3,4,1.2,1,1"))
+    assert quoted(dataset, "price") == [(2,), (3,), (4,)]
