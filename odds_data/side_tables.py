@@ -1,5 +1,6 @@
 """Tables that hold no matches: rankings, squads and outright prices."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
@@ -16,13 +17,21 @@ from odds_data.reading import Reading
 from odds_data.schema import QUOTES, SIDES
 from odds_data.sources.fixtures import drop_padding
 from odds_data.sources.own_columns import mapped_columns, spellings_of
+from odds_data.sources.own_quotes import size_and_commission
 from odds_data.sources.own_times import refuse_unread_stamps
 from odds_data.sources.records import shaped_like, table_of_records
 from odds_data.spreadsheets import first_table, table_of_frame
-from odds_data.table import Table
+from odds_data.table import Table, header_key
 from odds_data.teams import usual_name
 
 Location = str | PathLike[str] | None
+TITLE = "outright"
+_TITLE_MARKET = re.compile(
+    r"(fifa|uefa)?(worldcup|euro|copaamerica|(premier|champions)?league|tournament|competition|overall)?"
+    r"(outrights?|(outright|title)?winner|title|champions?|(to)?win(outright)?|to(win|lift)the(title|trophy|cup))"
+    r"(?P<lay>lay)?"
+)
+"""Only these, since a list of the other markets would never be whole."""
 _SQUAD_FILES = {"czech": "Czech Republic", "german": "Germany", "swiss": "Switzerland"}
 _PLAYER = {
     "name": "player",
@@ -93,10 +102,12 @@ def load_outrights(
     date_order: str | None = None,
     columns: str | Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
-    """Prices to win a tournament: `bookmaker`, `team` and `price`, and any `time` and `side`.
+    """Prices to win a tournament: `bookmaker`, `team` and `price`, and any `time`, `side`,
+    `size`, `commission` and `market`.
 
     The source has those columns, or a row for each bookmaker and a column for each team.
     Where there are times, an empty price withdraws the quote, and is kept as null.
+    The title's `market` is `outright`, and any other keeps its name.
     """
     built_in = isinstance(path, str) and path in ("euro-2016", "euro-2016-outrights")
     table = _table(None if built_in else path, catalogue.OUTRIGHTS)
@@ -111,14 +122,21 @@ def load_outrights(
         column("time", *spellings_of("time"), "date"),
         column("bookmaker", *spellings_of("bookmaker")),
     )
+    terms = {
+        role: key for role in ("side", "size", "commission") if (key := column(role, *spellings_of(role)))
+    }
+    # Of a market's type and its name, the finer tells a group's winner from the tournament's.
+    markets = [key for key in spellings_of("market") if table[key].count()]
+    market = named.get("market") or max(markets, key=lambda key: table[key].n_unique(), default=None)
     if team and price:
         _keep_rows(table, team)
         if not time:
             refuse_unread_stamps(table, table.titles)
         quotes = [(_teams(table, team), decimal_prices(table, [price], odds_format)[price])]
     else:
-        book = book or next((key for key in table.titles if key != time), None)
-        titles = {key: title for key, title in table.titles.items() if title and key not in (book, time)}
+        free = [key for key in table.titles if key not in (time, market, *markets, *terms.values())]
+        book = book or next(iter(free), None)
+        titles = {key: table.titles[key] for key in free if table.titles[key] and key != book}
         if len(titles) < 2:
             raise InputError(
                 f"{table.name}: outright prices need the columns team and price, or a column for each team."
@@ -130,14 +148,37 @@ def load_outrights(
         ]
     bookmaker = cells.labels(table, book).fill_null("book")
     dated = {"time": stamps(table, time, zone=reading.timezone, order=reading.date_order)} if time else {}
-    side = column("side", *spellings_of("side"))
-    sides = {word: word for word in SIDES}
-    sided = {"side": cells.words(table, side, sides, QUOTES["side"], "side")} if side else {}
+    others = size_and_commission(table, terms)
+    if "side" in terms:
+        others["side"] = cells.words(
+            table, terms["side"], {word: word for word in SIDES}, QUOTES["side"], "side"
+        )
+    if market:
+        others["market"], lays = _title_markets(table, market)
+        if lays.any():
+            others["side"] = others.get("side", table[None].cast(QUOTES["side"])).set(lays, "lay")
     frame = pl.concat(
-        pl.DataFrame({"bookmaker": bookmaker, "team": teams, "price": prices, **dated, **sided})
+        pl.DataFrame({"bookmaker": bookmaker, "team": teams, "price": prices, **dated, **others})
         for teams, prices in quotes
     )
     return frame.filter(pl.any_horizontal(pl.col("price", *dated).is_not_null()))
+
+
+def _title_markets(table: Table, key: str) -> tuple[pl.Series, pl.Series]:
+    """Each row's market, and whether its name makes the price a lay, as `outrights_lay` does."""
+    names = cells.labels(table, key)
+    table.reject(names.is_null(), key, "market")
+    found = {
+        name: _TITLE_MARKET.fullmatch(re.sub(r"\d", "", header_key(name))) for name in names.unique().sort()
+    }
+    titles = {name: title for name, title in found.items() if title}
+    if not titles:
+        raise InputError(
+            f"{table.name}, column '{table.titles[key]}': no market is the title's: "
+            f"{', '.join(found)[:200]}. Write winner on the rows of title prices."
+        )
+    lays = [name for name, title in titles.items() if title["lay"]]
+    return names.replace(list(titles), TITLE), names.is_in(lays)
 
 
 def load_squads(path: Location = None) -> pl.DataFrame:

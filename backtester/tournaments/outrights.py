@@ -27,10 +27,11 @@ from backtester.staking.base import Rule, as_strategy
 from backtester.tournaments.timeline import Title
 from odds_data import Dataset, InputError, load_outrights
 from odds_data.aliases import user_aliases
-from odds_data.bookmakers import MAXIMUM, bookmaker_key
+from odds_data.bookmakers import MAXIMUM, bookmaker_key, with_exchange_rates
 from odds_data.errors import unknown_name
 from odds_data.reading import Reading
-from odds_data.schema import TIME
+from odds_data.schema import QUOTES, TIME
+from odds_data.side_tables import TITLE
 from odds_data.tape import microseconds
 from odds_data.teams import spellings
 
@@ -62,12 +63,13 @@ def title_prices(source: Any, teams: list[str], loading: Any) -> tuple[pl.DataFr
     inputs["outright prices"] = hashlib.sha256(prices.write_csv().encode()).hexdigest()
     names = prices["team"].replace(dict(user_aliases(reading.aliases, inputs)))
     prices = prices.with_columns(team=names.replace(spellings(names.unique(), teams)))
-    if "time" not in prices.columns:
-        prices = prices.with_columns(time=pl.lit(None, TIME))
+    usual = {name: pl.lit(None, QUOTES[name]) for name in ("time", "side", "size", "commission")}
+    usual["market"] = pl.lit(TITLE)
+    prices = prices.with_columns(**{name: usual[name] for name in usual if name not in prices.columns})
     # A history of prices may list teams that failed to qualify. Undated ones are for another tournament.
-    for team in prices.filter(pl.col("time").is_null(), ~pl.col("team").is_in(teams))["team"]:
+    for team in prices.filter(pl.col("time").is_null(), ~pl.col("team").is_in(teams), market=TITLE)["team"]:
         raise InputError(f"Title prices: {unknown_name('team', team, teams)} Use --aliases for a spelling.")
-    return prices, inputs
+    return with_exchange_rates(prices), inputs
 
 
 def outright_rule(spec: Any) -> Rule:
@@ -99,7 +101,7 @@ def bet_on_title(
 ) -> tuple[dict[str, Any], Outrights]:
     """Bet at `moment` on the teams of `chances`, and settle if there is a `title`. The summary comes first.
 
-    `prices` has a `time`, a `bookmaker`, a `team` and a `price`. One from before the `last_result` that
+    `prices` are those of `title_prices`, each with a time. One from before the `last_result` that
     the simulation knows is never offered, since the bookmaker did not know that result.
     """
     teams, chance = chances["team"], chances["champion"].to_numpy()
@@ -166,8 +168,10 @@ def _as_matches(
 ) -> Dataset:
     """Each team as a match against the field, so that the usual rules choose among its quotes."""
     teams = chances["team"]
-    lay = pl.col("side").eq_missing("lay") if "side" in prices.columns else pl.lit(False)
-    latest = prices.filter(~lay).sort("time", "price").unique(["bookmaker", "team"], keep="last")
+    lay = pl.col("side").eq_missing("lay")
+    latest = (
+        prices.filter(~lay, market=TITLE).sort("time", "price").unique(["bookmaker", "team"], keep="last")
+    )
     is_whole = (
         pl.col("team")
         .filter(pl.col("price") > 1)
@@ -182,7 +186,9 @@ def _as_matches(
         if fails and settings.screen and bookmaker_key(name) != MAXIMUM
     ]
     reason = (
-        pl.when(~pl.col("team").is_in(teams.implode()))
+        pl.when(pl.col("market") != TITLE)
+        .then(pl.lit("price of another market"))
+        .when(~pl.col("team").is_in(teams.implode()))
         .then(pl.lit("price of a team that is not in the tournament"))
         .when(lay)
         .then(pl.lit("lay price"))
@@ -199,6 +205,8 @@ def _as_matches(
         "time",
         "bookmaker",
         "price",
+        "size",
+        "commission",
         match=pl.col("team").cast(pl.Enum(teams)).to_physical(),
         selection=pl.lit("home"),
     )
@@ -228,11 +236,13 @@ def _bet(
     unit = getattr(rule, rule.scaled_by) * (1.0 if rule.basis == "amount" else settings.bankroll)
     weights = np.zeros(len(offers))
     if unit > 0 and len(offers):
-        caps = np.full(len(offers), (settings.max_stake or np.inf) / unit)
+        caps = np.minimum(offers["size"], settings.max_stake or np.inf) / unit
         market = MarketArrays(
             offers, edges, caps, chance[states], np.where(wins, 1.0, -1.0), profits, np.nan, np.nan
         )
-        rule.kernel(not (settings.max_stake or offers["commission"].any()))(rule.numbers(), market, weights)
+        rule.kernel(not (np.isfinite(caps).any() or offers["commission"].any()))(
+            rule.numbers(), market, weights
+        )
     orders = np.flatnonzero(weights)
     first = np.zeros(len(orders), dtype=np.int64)
     ledger = open_ledger(settings, offers, result, 1, len(orders))

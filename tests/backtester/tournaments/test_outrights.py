@@ -147,3 +147,44 @@ def test_a_lay_price_is_not_backed(bet):
     result = bet(pl.concat([backs, lays]), runs=5000)
     assert result.outrights.prices["price"].drop_nulls().to_list() == [1.9, 1.9]
     assert (result.summary["bets"], result.summary["counts"]) == (0, {"lay price": 1})
+
+
+@pytest.mark.parametrize("title", ["Winner", "outrights", "World Cup 2030 - Winner"])
+def test_only_the_title_market_is_bet_on(bet, title):
+    markets = {title: {"Ash": 1.5, "Birch": 2.5}, "Group A Winner": {"Ash": 9.0}, "Top scorer": {"Kim": 5.0}}
+    offered = pl.concat(
+        prices(by_team, None, name).with_columns(market_type=pl.lit("outright"), market_name=pl.lit(name))
+        for name, by_team in markets.items()
+    )
+    result = bet(offered.with_columns(time=MORNING), strategy="flat:stake=10", price="best")
+    assert result.outrights.bets.select("selection", "price").rows() == [("Birch", 2.5)]
+    assert result.summary["counts"]["price of another market"] == 2
+    assert bet(offered, as_of=None).outrights.prices["price"].max() == 2.5
+    with pytest.raises(InputError, match="no market is the title's: Group A Winner, Top scorer"):
+        bet(offered[2:])
+
+
+@pytest.mark.parametrize("strategy", ["kelly", "flat:stake=10"])
+def test_no_more_is_staked_than_is_on_offer(bet, strategy):
+    offered = prices({"Ash": 1.5, "Birch": 2.5}).with_columns(size=pl.Series([None, 1.25]))
+    assert bet(offered, strategy=strategy).outrights.bets["stake"].to_list() == pytest.approx([1.25])
+
+
+def test_kelly_hedges_only_the_stake_that_is_on_offer(bet):
+    offered = prices({"Ash": 1.9, "Birch": 2.2}).with_columns(size=pl.Series([None, 1.0]))
+    bets = bet(offered, strategy="kelly:fraction=1", screen=False).outrights.bets
+    assert bets.select("selection", "stake").rows() == [("Birch", pytest.approx(1))]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "profit"),
+    [
+        ({"side": ["lay", "back"]}, {}, 14.25),
+        ({"market": ["outrights_lay", "outrights"]}, {}, 14.25),
+        ({"side": ["lay", "back"]}, {"commission": 0}, 15),
+        ({"side": ["lay", "back"], "commission": [None, 0.02]}, {}, 14.7),
+    ],
+)
+def test_a_venue_that_lays_the_title_charges_commission(bet, columns, options, profit):
+    offered = prices({"Ash": 3.0, "Birch": 2.5}, bookmaker="Orbit").hstack(pl.DataFrame(columns))
+    assert bet(offered, strategy="flat:stake=10", **options).summary["profit"] == pytest.approx(profit)
