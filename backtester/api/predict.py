@@ -19,7 +19,9 @@ from backtester.replay.engine import Betting, Forecasted, Replay
 from backtester.replay.summary import Reporter
 from backtester.settings import Options, resolve
 from backtester.staking.base import as_strategy
+from odds_data.aliases import user_aliases
 from odds_data.loading import NO_RESULTS
+from odds_data.reading import Reading
 from odds_data.schema import OUTCOMES
 from odds_data.tape import tape_of
 
@@ -73,7 +75,7 @@ def predict(
     chosen = as_model((listed(own["model"]) or [default_model(history)])[0])
     given = None
     if match:
-        given = named_matches(history, listed(match), moment)
+        given = named_matches(history, listed(match), moment, user_aliases(Reading.of(loading).aliases, {}))
     elif listed(fixtures):
         given = odds_data.load(*listed(fixtures), **{"sport": history.sport.name, **loading})
     dataset, moment, notes = upcoming(history, given, settings, moment, neutral, competition)

@@ -30,8 +30,8 @@ def ratings(
 
     Teams that had not played for a year (four years in internationals) are left out unless `inactive`.
     """
-    settings, loading, own = resolve(options, data=data, model=model)
-    as_of = as_date("as_of", as_of)
+    settings, loading, own = resolve(options, data=data, model=model, as_of=as_of)
+    as_of = as_date("as_of", own["as_of"])
     dataset = load_for(own["data"], settings, loading)
     rater = one_model("ratings", own["model"], dataset)
     day = pl.col("kickoff").dt.date()

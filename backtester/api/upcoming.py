@@ -1,7 +1,7 @@
 """History and fixtures as one dataset, as it stands at the moment of a decision."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
@@ -17,7 +17,7 @@ from odds_data.rewriting import cut_future
 from odds_data.schema import FEATURE, QUOTES, TIME
 from odds_data.sides import mirrored
 from odds_data.tape import CLOSE
-from odds_data.teams import renamed, spellings, teams_in
+from odds_data.teams import one_spelling, renamed, spellings, teams_in
 from odds_data.timing import JUST_BEFORE, NOON
 
 _VERSUS = re.compile(r"\s+vs?\.?\s+", re.IGNORECASE)
@@ -42,7 +42,9 @@ def as_moment(value: datetime | date | str | None) -> datetime | None:
     return datetime.combine(value, time(), UTC) + NOON
 
 
-def named_matches(history: Dataset, names: Sequence[str], moment: datetime | None) -> Dataset:
+def named_matches(
+    history: Dataset, names: Sequence[str], moment: datetime | None, aliases: Mapping[str, str]
+) -> Dataset:
     """Fixtures written as `A v B`, with no prices, that kick off at the moment of the decision."""
     sides, teams = [], history.teams.to_list()
     for name in dict.fromkeys(names):
@@ -51,6 +53,7 @@ def named_matches(history: Dataset, names: Sequence[str], moment: datetime | Non
             raise InputError(
                 f"'{name}' does not name a match. Write it like 'Spain v Italy', home side first."
             )
+        written = [one_spelling([team], aliases).get(team, team) for team in written]
         spelt = spellings(written, teams)
         for team in written:
             if team not in spelt and team not in teams:
@@ -98,20 +101,23 @@ def upcoming(
     if history.domain == "international" and neutral is None and not fixtures.matches["neutral"].any():
         notes.append("Each first-named team is taken to be at home. For neutral ground, give --neutral.")
     dataset = _together(history, fixtures, moment, _prices_in_hand(fixtures, moment, at, settings))
-    if fixtures.quotes.height and (repeats := _repeats(dataset)):
-        notes.append(
-            f"Listed again within hours of another listing or a result: {_some(repeats)}. Each is staked as "
-            "a match of its own, so remove the row unless the teams do meet twice."
-        )
-    return dataset, moment, notes
+    return _staked_once(dataset, notes) if fixtures.quotes.height else dataset, moment, notes
 
 
-def _repeats(dataset: Dataset) -> list[str]:
+def _staked_once(dataset: Dataset, notes: list[str]) -> Dataset:
+    """Without the prices of a fixture that may be an earlier one over again."""
     teams = pl.min_horizontal("home", "away").alias("first"), pl.max_horizontal("home", "away").alias("last")
     recent = pl.col("kickoff") >= pl.col("kickoff").filter("in_scope").min() - TIMED_GAP
     again = pl.col("in_scope") & (pl.col("kickoff").diff().over(teams) <= TIMED_GAP)
-    repeated = dataset.matches.filter(recent).filter(again)
-    return repeated.select(pl.format("{} v {}", "home", "away")).to_series().to_list()
+    repeated = dataset.matches.with_row_index("match").filter(recent).filter(again)
+    if repeated.is_empty():
+        return dataset
+    names = repeated.select(pl.format("{} v {}", "home", "away")).to_series().to_list()
+    notes.append(
+        f"Listed again within hours of another listing or a result: {_some(names)}. Nothing is staked on "
+        "the later listing. If it is the right one, or the teams do meet twice, give it without the earlier."
+    )
+    return replace(dataset, quotes=dataset.quotes.filter(~pl.col("match").is_in(repeated["match"].implode())))
 
 
 def _after_results(history: Dataset) -> datetime:

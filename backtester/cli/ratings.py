@@ -6,6 +6,7 @@ import typer
 
 from backtester.cli.options import MONEY, Data, Json, with_options
 from backtester.reporting.terminal import frame_table, show, show_json
+from backtester.settings import read_config
 
 _AS_OF = "Rate on what was known before this date's matches. Default: on every result."
 _MOST_SHOWN = 500
@@ -26,6 +27,8 @@ def command(
     from backtester import ratings
 
     frame = ratings(data, model, as_of=as_of, inactive=inactive, **options)[:top]
+    if as_of is None and options["config"]:
+        as_of = read_config(options["config"]).get("as_of")
     if as_json:
         show_json({"as_of": as_of, "teams": frame.to_dicts()})
     else:

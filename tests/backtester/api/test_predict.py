@@ -179,10 +179,12 @@ def test_a_fixture_stays_neutral_when_the_history_lists_it_too(history):
         (["03-10 15:00,Rovers,City", "03-11 15:00,Rovers,City"], None),
     ],
 )
-def test_a_match_that_may_be_listed_twice_is_named(history, rows, repeated):
+def test_a_match_that_may_be_listed_twice_is_named_and_staked_once(history, rows, repeated):
     file = history.with_name("fixtures.csv")
-    file.write_text(HEADER + "".join(f"2030-{row},3,3,3\n" for row in rows))
-    notes = backtester.predict(history, "uniform", fixtures=file).summary["notes"]
+    file.write_text(HEADER + "".join(f"2030-{row},4,2.5,2.5\n" for row in rows))
+    summary = backtester.predict(history, "uniform", "flat:stake=2", fixtures=file).summary
+    assert summary["staked"] == 2 * (len(rows) - bool(repeated))
+    notes = summary["notes"]
     named = [note.split(": ")[1].split(".")[0] for note in notes if note.startswith("Listed again")]
     assert named == ([repeated] if repeated else [])
 
@@ -190,3 +192,9 @@ def test_a_match_that_may_be_listed_twice_is_named(history, rows, repeated):
 def test_a_moment_that_is_no_time(history):
     with pytest.raises(InputError, match="at=5"):
         backtester.predict(history, match="Rovers v City", at=5)
+
+
+@pytest.mark.parametrize(("aliases", "home"), [("The Blues=City", "City"), ("City=Town", "Town")])
+def test_a_named_match_follows_the_aliases(history, aliases, home):
+    match = f"{aliases.partition('=')[0]} v Rovers"
+    assert backtester.predict(history, "elo", match=match, aliases=aliases).forecasts["home"][0] == home

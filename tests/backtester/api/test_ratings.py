@@ -64,3 +64,12 @@ def test_a_plugins_faulty_ratings_get_a_message(file, ratings, message):
     model = type("Mine", (backtester.Model,), {"ratings": ratings, "__module__": __name__})
     with pytest.raises(backtester.InputError, match=message):
         backtester.ratings(file, model)
+
+
+@pytest.mark.parametrize("day", ["2032-03-08", "'2032-03-08'"])
+def test_a_config_file_gives_the_date(file, day):
+    file.with_name("my.toml").write_text(f"as-of = {day}")
+    line = f"ratings {file} --model {ELO} --json"
+    configured = f"{line} --config {file.with_name('my.toml')}"
+    assert command(configured).json == command(f"{line} --as-of 2032-03-08").json
+    assert command(f"{configured} --as-of 2032-03-09").json == command(f"{line} --as-of 2032-03-09").json
