@@ -102,6 +102,7 @@ class SquadRidge(ArrayModel):
             table = table.drop(given.columns[1:], strict=False).join(given, "team", maintain_order="left")
         if self.domain == "international" or self.rankings:
             releases = Releases(self.rankings)
+            releases.check(names, names)
             latest = {
                 f"fifa_{key}": releases.look_up(names, np.arange(len(names)), self.first_day, key)
                 for key in ("rank", "points")

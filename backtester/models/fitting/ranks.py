@@ -1,5 +1,9 @@
 """Each side's rank at the time, from dated rankings or from the data's own pre-match columns."""
 
+import logging
+import re
+from collections import defaultdict
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -16,9 +20,10 @@ from backtester.models.feed import MICROSECONDS_A_DAY, Feed, Fixtures, Floats, I
 from odds_data import InputError
 from odds_data.schema import FEATURE
 from odds_data.tape import microseconds
-from odds_data.teams import usual_name
+from odds_data.teams import spelling_key, spellings, teams_in, usual_name
 
 UNRANKED = 200.0
+_ALIKE = 0.85
 COLUMNS = ("home_rank", "away_rank")
 RankingsFile = Annotated[
     Path | None,
@@ -39,6 +44,29 @@ def _fifa_rankings(path: Path) -> pl.DataFrame:
     return odds_data.load_rankings(path)
 
 
+@cache
+def _warn_once(message: str) -> None:
+    """A sweep or a tuning starts the model many times."""
+    logging.getLogger("backtester").warning(message)
+
+
+@cache
+def _lookalikes(names: tuple[str, ...], teams: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Pairs of a name and a team. Initials and numbers tell two players or clubs apart, so must agree."""
+
+    def marks(name: str) -> tuple[str, ...]:
+        return tuple(re.findall(r"\d+|\b\w\b", spelling_key(name)))
+
+    groups: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        groups[marks(name)][spelling_key(name)] = name
+    return [
+        (groups[marks(team)][key], team)
+        for team in teams
+        for key in get_close_matches(spelling_key(team), groups[marks(team)], cutoff=_ALIKE)
+    ]
+
+
 class Releases:
     """Dated rankings, each hidden until it became known."""
 
@@ -52,11 +80,37 @@ class Releases:
             )
         self.frame = frame.with_columns(day=pl.Series(microseconds(frame["time"]) / MICROSECONDS_A_DAY))
         self.days = self.frame["day"].unique().sort().to_numpy()
+        self.names: list[str] = frame["team"].unique().sort().to_list()
+        self.source = file or "FIFA's ranking"
+
+    def spelt(self, teams: list[str]) -> list[str]:
+        """As the releases spell them."""
+        usual = list(map(usual_name, teams))
+        changes = spellings(usual, self.names)
+        return [changes.get(name, name) for name in usual]
+
+    def check(self, teams: list[str], wanted: list[str]) -> None:
+        """Refuse what looks like a misspelling of a `wanted` team, and name those that are never ranked."""
+        spelt = dict(zip(teams, self.spelt(teams), strict=True))
+        unused = tuple(sorted(set(self.names) - set(spelt.values())))
+        for name, team in _lookalikes(unused, tuple(wanted)):
+            # Two names in one release are two teams.
+            if self.frame.filter(pl.col("team").is_in([name, spelt[team]]))["day"].is_unique().all():
+                raise InputError(
+                    f"{self.source} has '{name}' where the data has '{team}'. Spell them alike. If they are "
+                    f"two teams, list both in one release, with rank {UNRANKED:.0f} for one that has none."
+                )
+        names = set(self.names)
+        if missing := sorted(team for team in wanted if spelt[team] not in names):
+            _warn_once(
+                f"{self.source}: {len(missing):,} team(s) are in no release, and count as unranked: "
+                f"{', '.join(missing[:8])}{'...' * (len(missing) > 8)}"
+            )
 
     def look_up(self, teams: list[str], team: NDArray[np.integer], day: Any, column: str = "rank") -> Floats:
         """For each team, by its place in `teams`, its value in the last release by its day; else NaN."""
-        usual, places = np.unique([usual_name(name) for name in teams], return_inverse=True)
-        teams, team = usual.tolist(), places[team]  # As the releases spell them.
+        usual, places = np.unique(self.spelt(teams), return_inverse=True)
+        teams, team = usual.tolist(), places[team]
         listed = self.frame.filter(pl.col("team").is_in(teams))
 
         def key(team: NDArray[np.integer], day: Any) -> Integers:
@@ -79,6 +133,7 @@ class RankReader:
         self.has_columns = False
         self.latest: Floats = np.zeros(0)
         self.teams: list[str] = []
+        self.checked = 0
 
     def read(self, feed: Feed) -> Ranks:
         self.teams = list(feed.teams)
@@ -106,11 +161,14 @@ class RankReader:
 
     def _from_releases(self, feed: Feed) -> Ranks:
         releases = self.releases = self.releases or Releases(self.file)
-        usual = list(map(usual_name, self.teams))
-        if self.file and self.teams[2:] and not releases.frame["team"].is_in(usual).any():
+        if self.file and self.teams[2:] and set(releases.names).isdisjoint(releases.spelt(self.teams)):
             raise InputError(
                 f"{self.file}: ranks none of the data's teams, such as {self.teams[0]}. Check the spelling."
             )
+        if new := self.teams[self.checked :]:
+            playing = set(teams_in(feed.matches.select("home", "away").filter(feed.matches["in_scope"])))
+            releases.check(self.teams, [team for team in new if team in playing])
+            self.checked = len(self.teams)
         sides = np.vstack([np.column_stack([each.home, each.away]) for each in (feed.fixtures, feed.results)])
         days = np.concatenate([feed.fixture_times / MICROSECONDS_A_DAY, feed.results.day])
         ranks = np.nan_to_num(releases.look_up(self.teams, sides, days[:, None]), nan=UNRANKED, copy=False)

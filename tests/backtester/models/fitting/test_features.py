@@ -105,13 +105,33 @@ def test_a_ranking_counts_only_once_published(daily, tmp_path):
     )  # A has dropped out, to 200.
 
 
-@pytest.mark.parametrize("spelling", ["Manchester United", "Man United"])
+@pytest.mark.parametrize("spelling", ["Manchester United", "Man United", "MANCHESTER UNITED FC"])
 def test_a_team_is_ranked_under_any_of_its_known_names(daily, tmp_path, spelling):
     file = tmp_path / "ranks.csv"
     file.write_text(f"date,team,rank\n2019-12-01,{spelling},5\n2019-12-01,B,20\n")
     spec = f"fifa-rank:rankings={file},slope=1,power=0,home=0,draw=0"
     result = backtester.run(daily([("Manchester United", "B", 1, 0), ("Manchester United", "C", 1, 0)]), spec)
     assert result.forecasts["p_home"].to_list() == pytest.approx([20 / 25, 200 / 205])
+
+
+@pytest.mark.parametrize("earlier", ["", "2019-11-01,Wanderers,4\n"])
+def test_a_misspelt_name_in_the_rankings_is_refused(daily, tmp_path, earlier):
+    file, data = tmp_path / "ranks.csv", daily([("Wanderers", "B", 1, 0)])
+    file.write_text(f"date,team,rank\n{earlier}2019-12-01,Wandrers,5\n2019-12-01,B,20\n")
+    with pytest.raises(InputError, match="'Wandrers' where the data has 'Wanderers'"):
+        backtester.run(data, f"fifa-rank:rankings={file}")
+    file.write_text(file.read_text() + "2019-12-01,Wanderers,200\n")
+    assert backtester.run(data, f"fifa-rank:rankings={file}").summary["matches"] == 1
+
+
+def test_teams_in_no_release_are_counted_and_named_once(daily, tmp_path, caplog):
+    file = tmp_path / "ranks.csv"
+    file.write_text("date,team,rank\n2019-12-01,Zverev A.,5\n2019-12-01,B,20\n")
+    result = backtester.run(daily([("Zverev M.", "B", 1, 0), ("C", "B", 1, 0)]), f"fifa-rank:rankings={file}")
+    assert result.ratings.height
+    (warning,) = (message for message in caplog.messages if "no release" in message)
+    assert "2 team(s)" in warning
+    assert "C, Zverev M." in warning
 
 
 def test_a_rank_of_0_is_refused(daily, tmp_path):
