@@ -16,7 +16,15 @@ from backtester.markets.payoffs import (
     Records,
 )
 from backtester.replay.quotes import CLOSING, NEVER, SNAPSHOT, STAMPED, Integers, QuoteArrays, value_at
-from backtester.replay.screen import NOT_A_PRICE, STALE, SUSPECT, Standing, insert_sorted, screen_books
+from backtester.replay.screen import (
+    NOT_A_PRICE,
+    OVERTAKEN,
+    STALE,
+    SUSPECT,
+    Standing,
+    insert_sorted,
+    screen_books,
+)
 
 BOOK = np.dtype(
     [("consensus_tick", "i8"), ("sharp_tick", "i8"), ("look", "i4"), ("line", "f4"), ("market", "i1")],
@@ -95,7 +103,7 @@ def read_books(
                     known = _post(quotes, quotes.order[cursor], table, index, known)
                 cursor += 1
             out.first_offer[look] = offers
-            # Once the close is known, an earlier snapshot's prices are no longer to be had.
+            # Once the close is known, a snapshot's prices are not to be had: it would show which have value.
             closed = cursor > quotes.starts[match] and quotes.timing[quotes.order[cursor - 1]] == CLOSING
             closed, now = closed and not policy.closing, looks.age_from[look]
             for entry in range(known):
@@ -192,10 +200,11 @@ def _stand(
                 else:
                     # With only a date to go by, later stamps are unusable, so age stops there.
                     until = min(now, quotes.last_stamp[match]) if quotes.timing[row] == STAMPED else now
-                    overtaken = quotes.tick[row] < oldest or (closed and quotes.timing[row] == SNAPSHOT)
-                    if until - (quotes.tick[row] >> 1) > policy.max_age or overtaken:
+                    stale = until - (quotes.tick[row] >> 1) > policy.max_age or quotes.tick[row] < oldest
+                    overtaken = closed and quotes.timing[row] == SNAPSHOT
+                    if stale or overtaken:
                         if not policy.closing and policy.venues[venue] == CHOSEN and not marks[row]:
-                            marks[row] = STALE
+                            marks[row] = OVERTAKEN if overtaken else STALE
                         row = -1
                     elif not 1 < price < np.inf:
                         marks[row], row = NOT_A_PRICE, -1

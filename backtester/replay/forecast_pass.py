@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -88,12 +89,6 @@ def forecast_as_of(
     rows = np.arange(dataset.matches.height, matches.height)
     tape = tape_of(extended, rows, np.full(len(rows), now))
     no_prices = np.full((len(rows), 3), np.nan)
-    feed = feed_of(
-        extended,
-        tape,
-        lambda: no_prices,
-        lambda: fair_close(dataset, settings=settings),
-        wants_grids,
-        until=now,
-    )
+    close = partial(fair_close, dataset, settings=settings)
+    feed = feed_of(extended, tape, lambda: no_prices, close, wants_grids, until=now)
     return forecast_pass(model, extended, feed)

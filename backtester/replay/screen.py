@@ -15,8 +15,9 @@ REASONS = (
     "price that its source doubts",
     "book that sums well under 1",
     "quote with the sides swapped",
+    "snapshot price that the close has overtaken",
 )
-STALE, NOT_A_PRICE, SUSPECT, UNDER_ROUND, SWAPPED = range(1, len(REASONS))
+STALE, NOT_A_PRICE, SUSPECT, UNDER_ROUND, SWAPPED, OVERTAKEN = range(1, len(REASONS))
 
 LEAST_BOOK_SUM = 0.97
 LEAST_SWAP = 0.12

@@ -104,12 +104,15 @@ def _spliced_board(replay: Replay, turns: Sequence[Turn]) -> Board:
             if turn.strategy.pricing() == pricing:
                 first[turn.decisions] = board.first_offer[turn.decisions] + len(whole.offers)
                 last[turn.decisions] = board.last_offer[turn.decisions] + len(whole.offers)
+        sharp = [each.sharp if len(each.sharp) else each.consensus * np.nan for each in (whole, board)]
         whole = replace(
             whole,
             offers=offers,
             first_offer=first,
             last_offer=last,
             books=np.concatenate([whole.books, board.books], dtype=board.books.dtype),
+            consensus=np.concatenate([whole.consensus, board.consensus]),
+            sharp=np.concatenate(sharp),
             marks=np.maximum(whole.marks, board.marks),
             has_lays_or_commission=whole.has_lays_or_commission or board.has_lays_or_commission,
         )

@@ -14,6 +14,7 @@ from backtester.models.feed import MICROSECONDS_A_DAY, Floats
 from backtester.models.forecast import Forecasts
 from backtester.plugin import failure
 from backtester.replay.forecast_pass import forecast_as_of
+from backtester.settings import Settings
 from backtester.tournaments.formats import Format
 from backtester.tournaments.state import schedule
 from odds_data import Dataset
@@ -61,12 +62,13 @@ def forecast_pairings(
     moment: datetime,
     scores: bool = True,
     draw_strengths: bool = True,
+    settings: Settings | None = None,
 ) -> Pairings:
     needed, teams = possible(rules), pl.Series(rules.teams)
     at_home, first, second = np.nonzero(needed)
     fixtures = pl.DataFrame({"home": teams[first], "away": teams[second], "neutral": at_home == 0})
     fixtures = fixtures.with_columns(competition=pl.lit(rules.competition or ""))
-    trained, forecasts = forecast_as_of(model, dataset, fixtures, moment, wants_grids=scores)
+    trained, forecasts = forecast_as_of(model, dataset, fixtures, moment, scores, settings)
     if (unanswered := np.flatnonzero(np.isnan(forecasts.probabilities[:, 0]))).size:
         home, away, *_ = fixtures.row(int(unanswered[0]))
         raise InputError(

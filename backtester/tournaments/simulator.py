@@ -141,7 +141,7 @@ class Simulator:
 
     def _forecast(self, moment: datetime) -> Pairings:
         scores, drawn = not self.choices.outcomes_only, not self.choices.fixed_strengths
-        return forecast_pairings(self.model, self._history, self.rules, moment, scores, drawn)
+        return forecast_pairings(self.model, self._history, self.rules, moment, scores, drawn, self.settings)
 
     def _count(self, state: State, pairings: Pairings) -> Counts:
         runs, seed, threads = self.choices.runs, self.settings.seed, self.choices.threads

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 import polars as pl
 
 from odds_data import cells
-from odds_data.converted import is_converted
 from odds_data.errors import InputError, UnrecognisedError, unknown_name
 from odds_data.reading import Reading
 from odds_data.schema import OUTCOMES
@@ -151,8 +150,8 @@ class Roles(dict[str, str]):
             and not (of_forecasts or self._is_odds())
         ):
             self["kickoff"] = self.pop("time")
-        # Only a table that we wrote has a snapshot apart from the times of its prices and forecasts.
-        if "snapshot" in self and "time" not in self and not is_converted(self._table):
+        of_matches = "home" in self and not (self.is_long or of_forecasts)
+        if "snapshot" in self and "time" not in self and not of_matches:
             self["time"] = self.pop("snapshot")
         # Beside a score, points may be those of the league table.
         points = self.get("home_score", "").endswith(("points", "pts"))

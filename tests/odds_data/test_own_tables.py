@@ -112,7 +112,10 @@ def test_only_declared_columns_are_features(write):
 
 @pytest.mark.parametrize(
     ("text", "column"),
-    [(OWN, "home_score"), (LEAGUE, "FTR"), (LEAGUE, "B365CH"), (TENNIS, "WRank"), (NFL, "result")],
+    [
+        *((OWN, "home_score"), (LEAGUE, "FTR"), (LEAGUE, "B365CH"), (TENNIS, "WRank"), (NFL, "result")),
+        (LEAGUE.replace("\n", ",AHCh\n", 1), "AHCh"),
+    ],
     ids=lambda value: value[:10],
 )
 def test_a_known_leak_cannot_be_declared_a_feature(write, text, column):

@@ -1,5 +1,6 @@
 from datetime import date
 
+import polars as pl
 import pytest
 
 import backtester
@@ -73,3 +74,15 @@ def test_a_config_file_gives_the_date(file, day):
     configured = f"{line} --config {file.with_name('my.toml')}"
     assert command(configured).json == command(f"{line} --as-of 2032-03-08").json
     assert command(f"{configured} --as-of 2032-03-09").json == command(f"{line} --as-of 2032-03-09").json
+
+
+def test_a_model_that_learns_from_prices_takes_their_margin_out_as_asked():
+    def lead(prices, **options):
+        match = {"kickoff": "2032-03-01 15:00", "home": "A", "away": "B", "home_score": 1, "away_score": 1}
+        frame = pl.DataFrame(match | dict(zip(("home_odds", "draw_odds", "away_odds"), prices, strict=True)))
+        return backtester.ratings(frame, "dynamic-goals", **options)["rating"][0]
+
+    fair = [1 / chance for chance in (0.8, 0.15, 0.05)]
+    with_margin = [price / 1.1 for price in fair]
+    assert lead(with_margin, devig="proportional") == pytest.approx(lead(fair))
+    assert lead(with_margin) != pytest.approx(lead(fair), abs=0.005)

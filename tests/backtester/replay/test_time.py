@@ -213,4 +213,6 @@ def test_one_bookmaker_s_close_cannot_be_bet_against_another_s_snapshot(bet_at):
     quotes += book(2, 3.7, 4.1, timing="snapshot", bookmaker="PS")
     quotes += book(1.7, 4, 5.5, timing="close", bookmaker="PS")
     saturday = match(snapshot=at("17:00", days=-1), quotes=quotes)
-    assert run(dataset(saturday), "market", "sharp-soft", bet_at=bet_at).bets.is_empty()
+    result = run(dataset(saturday), "market", "sharp-soft", bet_at=bet_at)
+    assert result.bets.is_empty()
+    assert result.summary["counts"]["snapshot price that the close has overtaken"] == 3
