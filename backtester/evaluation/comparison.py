@@ -14,8 +14,9 @@ from backtester.evaluation.selection import (
     corrected_p_values,
     gains_of,
     growth_before,
-    variance_of_gains,
+    steady_gains,
 )
+from backtester.evaluation.steady import at_steady_stakes
 from backtester.evaluation.verdict import comparison_verdict
 from backtester.replay.account import Ledger
 from backtester.reporting.labels import numbered
@@ -55,16 +56,15 @@ def _named_apart(entries: Sequence[Entry]) -> list[Entry]:
 def _statistics(entries: Sequence[Entry]) -> list[dict[str, Any]]:
     replay = entries[0].evidence.replay
     ends = block_ends(replay.tape, replay.dataset.matches["in_scope"].to_numpy())
-    start, gains, testable, stepwise = replay.settings.bankroll, [], [], []
-    for entry in entries:
-        as_shares = compounds(entry.strategy, entry.ledger)
-        gains.append(gains_of(growth_before(entry.ledger, start, ends), as_shares))
-        testable.append(has_enough_bets(entry.ledger, as_shares))
-        stepwise.append(variance_of_gains(entry.ledger, start, as_shares))
+    start, gains, testable, steady = replay.settings.bankroll, [], [], []
+    for _, evidence, strategy, ledger in entries:
+        as_shares = compounds(strategy, ledger)
+        offered = evidence.replay.offered(evidence.forecasted, strategy)
+        gains.append(gains_of(growth_before(ledger, start, ends), as_shares))
+        testable.append(has_enough_bets(ledger, as_shares))
+        steady.append(steady_gains(at_steady_stakes(strategy, ledger, offered, as_shares), ledger, ends))
     grew = np.array([entry.run.figures["profit"] > 0 for entry in entries])
-    p_values = corrected_p_values(
-        np.array(gains), np.array(testable), grew, replay.settings.seed, np.array(stepwise)
-    )
+    p_values = corrected_p_values(np.array(gains), np.array(testable), grew, replay.settings.seed, steady)
     names = {entry.evidence: entry.run.figures["model"] for entry in entries}
     models = list(names)
     versus: dict[Evidence, list[dict[str, Any]]] = {model: [] for model in models}

@@ -14,6 +14,7 @@ from backtester.evaluation.intervals import DAY, Integers, Interval, mean_interv
 from backtester.evaluation.luck import compounds, luck_figures
 from backtester.evaluation.risk import risk_figures
 from backtester.evaluation.scores import mean
+from backtester.evaluation.steady import at_steady_stakes
 from backtester.evaluation.verdict import finding, verdict
 from backtester.markets.payoffs import Floats
 from backtester.replay.engine import Betting, Forecasted, Replay
@@ -32,13 +33,19 @@ class Evidence:
     ) -> dict[str, Any]:
         """What a summary holds beyond its `figures`. `closing` values are by bet."""
         as_shares = compounds(strategy, betting.ledger)
+        steady = at_steady_stakes(strategy, betting.ledger, betting.offered, as_shares)
+        luck = luck_figures(betting, self._kickoffs, closing, figures, as_shares, steady, self.seed)
+        earned = luck["yield_interval"]
+        least_return = earned[0] * steady.turnover if earned and steady else np.inf
         difference, interval = self._against_market
         found = {
             "log_loss_difference": difference,
             "log_loss_difference_interval": interval,
             **brier_decomposition(self._bins, figures["brier"]),
-            **luck_figures(betting, self._kickoffs, closing, figures, as_shares, self.seed),
-            **risk_figures(betting.ledger, figures["starting_bankroll"], opened, as_shares, self.seed),
+            **luck,
+            **risk_figures(
+                betting.ledger, figures["starting_bankroll"], opened, as_shares, least_return, self.seed
+            ),
         }
         if strategy.own_edges:  # Its bets owe nothing to the model's forecasts.
             found["expected_profit"] = None

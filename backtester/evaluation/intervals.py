@@ -18,8 +18,6 @@ DAY = 86_400_000_000
 RESAMPLES = 999
 MOST_BLOCKS = 120
 LEAST_BLOCKS = 8
-LEAST_VARIANCE_SHOWN = 0.5
-"""Stakes that chase losses win them back within a block, so blocks vary far less than settlements do."""
 _TAIL = (RESAMPLES + 1) // 40 - 1
 
 
@@ -31,13 +29,10 @@ def mean_interval(values: Floats, days: Integers, seed: int) -> Interval:
     return ratio_interval(np.bincount(days, values), np.bincount(days), seed)
 
 
-def ratio_interval(
-    values: NDArray[Any], weights: NDArray[Any], seed: int, implied: float = 0.0, stepwise: float = 0.0
-) -> Interval:
+def ratio_interval(values: NDArray[Any], weights: NDArray[Any], seed: int, implied: float = 0.0) -> Interval:
     """The interval of Σvalues / Σweights, with one of each a day; None where there are too few days.
 
     `implied` is the ratio's variance as the prices have it, for a sample that shows none of its own.
-    `stepwise` is its variance taken settlement by settlement, for a sample whose blocks hide that.
     """
     active = np.flatnonzero(weights)
     if len(active) < LEAST_BLOCKS:
@@ -60,11 +55,7 @@ def ratio_interval(
     pivots = np.empty(RESAMPLES)
     _resample(residuals, shares, max(variance, implied) / 1000, draws(seed), pivots)
     pivots.sort()
-    low, high = (float(ratio - variance**0.5 * pivots[place]) for place in (-1 - _TAIL, _TAIL))
-    if variance < LEAST_VARIANCE_SHOWN * stepwise:
-        reach = 1.96 * math.sqrt(stepwise)
-        return [min(low, ratio - reach), max(high, ratio + reach)]
-    return [low, high]
+    return [float(ratio - variance**0.5 * pivots[place]) for place in (-1 - _TAIL, _TAIL)]
 
 
 def side_of_zero(interval: Sequence[float] | None) -> int:

@@ -8,11 +8,11 @@ import numpy as np
 
 from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, Integers, Interval, ratio_interval
-from backtester.evaluation.profit import bankroll_path, stepwise_variance
+from backtester.evaluation.steady import Steady, is_pure_rule
 from backtester.markets.payoffs import BACK, DOUBLE_CHANCE, Floats
 from backtester.replay.account import OPEN, SETTLED, Ledger
 from backtester.replay.engine import Betting
-from backtester.staking.base import Rule, Strategy
+from backtester.staking.base import Strategy
 
 BEST_BETS = 5
 LEAST_EVEN_BETS = 4.0
@@ -27,6 +27,7 @@ def luck_figures(
     closing: Floats,
     figures: Mapping[str, Any],
     as_shares: bool,
+    steady: Steady | None,
     seed: int,
 ) -> dict[str, Any]:
     """`kickoffs` is by match and in order, and `closing` values are by bet.
@@ -41,11 +42,14 @@ def luck_figures(
     )
     settled, earned = figures["yield"] is not None, None
     if has_enough_bets(ledger, as_shares):
-        staked = days[_STAKED].sum()
-        stepwise = stepwise_variance(bankroll_path(ledger, figures["starting_bankroll"]), as_shares)
-        earned = ratio_interval(
-            days[_PROFIT], days[_STAKED], seed, (spread / staked) ** 2, stepwise / staked**2
-        )
+        implied = (spread / days[_STAKED].sum()) ** 2
+        earned = ratio_interval(days[_PROFIT], days[_STAKED], seed, implied)
+        if earned and steady:
+            day = kickoffs // DAY - kickoffs[0] // DAY
+            other = ratio_interval(
+                np.bincount(day, steady.profits), np.bincount(day, steady.stakes), seed, implied
+            )
+            earned = other and [min(earned[0], other[0]), max(earned[1], other[1])]
     return {
         "yield_interval": _around(earned, figures["yield"]),
         "clv_interval": _around(ratio_interval(days[_CLOSING], days[_VALUED], seed), figures["clv"]),
@@ -65,7 +69,7 @@ def _around(interval: Interval, figure: float) -> Interval:
 
 def compounds(strategy: Strategy, ledger: Ledger) -> bool:
     """Whether stakes follow the bankroll. Of a plain-Python strategy, only its bets can say."""
-    if isinstance(strategy, Rule):
+    if is_pure_rule(strategy):
         return strategy.basis != "amount"
     bets = ledger.bets[ledger.bets["state"] == SETTLED]
     stakes = np.log(bets["stake"])

@@ -21,15 +21,6 @@ def bankroll_path(ledger: Ledger, start: float) -> Floats:
     return path
 
 
-def stepwise_variance(path: Floats, as_shares: bool) -> float:
-    """The variance of a path's total profit, or of its total return, from the size of its steps."""
-    steps = np.diff(path)
-    if as_shares:
-        steps /= np.maximum(path[:-1], 1e-300)
-    steps -= steps.sum() / max(1, len(steps))
-    return float(np.einsum("i,i", steps, steps))
-
-
 def profit_summary(ledger: Ledger, start: float, closing_values: Floats | None = None) -> dict[str, Any]:
     """The money figures of a finished ledger. `closing_values` has one value for each row of its bets."""
     final, peak, drawdown = _extremes(ledger.marks[: ledger.state["marks"][0]], start)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, LEAST_BLOCKS, MOST_BLOCKS, Integers, draws, ratio_interval
 from backtester.evaluation.luck import has_enough_bets
-from backtester.evaluation.profit import bankroll_path, stepwise_variance
+from backtester.evaluation.profit import bankroll_path
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
 
@@ -17,8 +17,13 @@ RUINED, HALVED = 0.1, 0.5
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def risk_figures(ledger: Ledger, start: float, opened: int, compounds: bool, seed: int) -> dict[str, Any]:
-    """`compounds` says whether stakes follow the bankroll."""
+def risk_figures(
+    ledger: Ledger, start: float, opened: int, compounds: bool, least_return: float, seed: int
+) -> dict[str, Any]:
+    """`compounds` says whether stakes follow the bankroll.
+
+    `least_return` is what the days' returns would add up to at the low end of the yield's interval.
+    """
     path = bankroll_path(ledger, start)
     times = np.append(opened, ledger.marks["time"][: len(path) - 1])
     days = times[1:] // DAY
@@ -31,8 +36,9 @@ def risk_figures(ledger: Ledger, start: float, opened: int, compounds: bool, see
         logs = np.diff(np.log(daily))
         growth = float(logs.mean())
         if has_enough_bets(ledger, True):
-            stepwise = stepwise_variance(np.log(path[path > 0]), False) / len(logs) ** 2
-            interval = ratio_interval(logs, np.ones(len(logs)), seed, stepwise=stepwise)
+            interval = ratio_interval(logs, np.ones(len(logs)), seed)
+        if interval:
+            interval[0] = min(interval[0], growth - float(returns.sum() - least_return) / len(logs))
     several = len(returns) > 1
     return {
         "betting_days": len(returns),

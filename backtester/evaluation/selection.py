@@ -1,20 +1,13 @@
 """What choosing the best of many variants is worth. Tables have a row a variant, and a column a block."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backtester.evaluation.intervals import (
-    DAY,
-    LEAST_BLOCKS,
-    LEAST_VARIANCE_SHOWN,
-    MOST_BLOCKS,
-    RESAMPLES,
-    Integers,
-    draws,
-)
-from backtester.evaluation.profit import bankroll_path, stepwise_variance
+from backtester.evaluation.intervals import DAY, LEAST_BLOCKS, MOST_BLOCKS, RESAMPLES, Integers, draws
+from backtester.evaluation.steady import Steady
 from backtester.markets.payoffs import Floats
 from backtester.replay.account import Ledger
 from odds_data.tape import Tape
@@ -51,9 +44,12 @@ def gains_of(growth: Floats, compounds: bool) -> Floats:
     return np.expm1(np.diff(growth, prepend=0.0)) if compounds else np.diff(np.exp(growth), prepend=1.0)
 
 
-def variance_of_gains(ledger: Ledger, start: float, compounds: bool) -> float:
-    """The variance of the total of `gains_of`, taken settlement by settlement."""
-    return stepwise_variance(bankroll_path(ledger, start) / start, compounds)
+def steady_gains(steady: Steady | None, ledger: Ledger, ends: Integers) -> Floats | None:
+    """What each block would have added at steady stakes."""
+    if steady is None:
+        return None
+    block = np.searchsorted(ends, ledger.results["time"], side="right")
+    return np.bincount(block, steady.profits[ledger.results["match"]], len(ends))[: len(ends)].astype(float)
 
 
 def corrected_p_values(
@@ -61,24 +57,24 @@ def corrected_p_values(
     testable: NDArray[np.bool_],
     grew: NDArray[np.bool_],
     seed: int,
-    stepwise: Floats | float = 0.0,
+    steady: Sequence[Floats | None] = (),
 ) -> Floats:
     """For each variant, the p-value of "it gains nothing", corrected for all the others.
 
     This is Romano and Wolf's step-down on a studentised bootstrap of blocks, so the least of them is a
     reality check of the whole family. It is NaN for a variant with too little behind it to test, and 1 for
-    one whose bankroll did not grow. `stepwise` is the variance of each total gain, taken settlement by
-    settlement.
+    one whose bankroll did not grow. A variant with `steady` gains must pass on those too.
     """
+    if any(row is not None for row in steady):
+        restaked = np.array([own if row is None else row for own, row in zip(gains, steady, strict=True)])
+        return np.maximum(*(corrected_p_values(each, testable, grew, seed) for each in (gains, restaked)))
     p_values, blocks = np.full(len(gains), np.nan), gains.shape[1]
     rows = np.flatnonzero(testable & (np.count_nonzero(gains, axis=1) >= LEAST_BLOCKS))
     if not len(rows):
         return p_values
     means, spreads = gains.mean(axis=1), gains.std(axis=1)
     spreads = np.maximum(spreads, 1e-6 * np.abs(means))
-    hidden = blocks * spreads**2 < LEAST_VARIANCE_SHOWN * stepwise
-    judged_by = np.where(hidden, np.sqrt(stepwise / blocks), spreads)
-    rows = rows[np.argsort(means[rows] / judged_by[rows], kind="stable")]
+    rows = rows[np.argsort(means[rows] / spreads[rows], kind="stable")]
     picks = (draws(seed)[:, :blocks].astype(np.int64) * blocks >> 16) + blocks * np.arange(RESAMPLES)[:, None]
     weights = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).T / blocks
     best_of_worse = np.full(RESAMPLES, -np.inf)
@@ -88,7 +84,7 @@ def corrected_p_values(
         drawn /= np.sqrt(np.maximum(centred**2 @ weights - drawn**2, 1e-3))
         for row, ratios in zip(chunk, drawn, strict=True):
             np.maximum(best_of_worse, ratios, out=best_of_worse)
-            beaten = np.count_nonzero(best_of_worse >= means[row] / judged_by[row])
+            beaten = np.count_nonzero(best_of_worse >= means[row] / spreads[row])
             p_values[row] = (1 + beaten) / (1 + RESAMPLES)
     p_values[rows[::-1]] = np.maximum.accumulate(p_values[rows[::-1]])
     p_values[rows[~grew[rows]]] = 1.0

@@ -13,7 +13,8 @@ import numpy as np
 from backtester.evaluation.intervals import Integers
 from backtester.evaluation.luck import compounds, has_enough_bets
 from backtester.evaluation.scores import score
-from backtester.evaluation.selection import growth_before, variance_of_gains
+from backtester.evaluation.selection import growth_before, steady_gains
+from backtester.evaluation.steady import at_steady_stakes, is_pure_rule
 from backtester.markets.payoffs import Floats
 from backtester.models.base import Model, as_model
 from backtester.models.forecast import Forecasts
@@ -75,7 +76,7 @@ class Batch(NamedTuple):
     compounds: list[list[bool]]
     """A row a variant: as it seemed at each period's start, and then at the end."""
     testable: list[bool]
-    stepwise: list[float]
+    steady: list[Floats | None]
     log_loss: Floats
     """The source's, up to each period's start."""
 
@@ -85,7 +86,7 @@ class _Row(NamedTuple):
     growth: Floats
     compounds: list[bool]
     testable: bool
-    stepwise: float
+    steady: Floats | None
 
 
 class StandIn(Model):
@@ -153,9 +154,9 @@ class Worker:
             rows.append(row)
             if time.monotonic() > deadline:
                 break
-        figures, growth, as_shares, testable, stepwise = map(list, zip(*rows, strict=True))
+        figures, growth, as_shares, testable, steady = map(list, zip(*rows, strict=True))
         variants = self.source * len(self.job.strategies) + strategies[: len(rows)]
-        return Batch(variants, figures, np.array(growth), as_shares, testable, stepwise, self._log_loss)
+        return Batch(variants, figures, np.array(growth), as_shares, testable, steady, self._log_loss)
 
     def _rows(self, strategies: Integers) -> Iterator[_Row]:
         job, replay, forecasted = self.job, self._reporter.replay, self._reporter.forecasted
@@ -181,12 +182,9 @@ class Worker:
         growth = growth_before(betting.ledger, start, self._times)
         as_shares = compounds(strategy, betting.ledger)
         so_far = _compounds_before(strategy, betting.ledger, self.job.period_starts)
-        # Stakes that follow from the market alone cannot chase losses, and most sweeps are of those.
-        planned = can_plan(strategy, betting.offered.board, self.job.settings)
-        stepwise = 0.0 if planned else variance_of_gains(betting.ledger, start, as_shares)
-        return _Row(
-            figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares), stepwise
-        )
+        restaked = at_steady_stakes(strategy, betting.ledger, betting.offered, as_shares)
+        steady = steady_gains(restaked, betting.ledger, self.job.block_ends)
+        return _Row(figures, growth, [*so_far, as_shares], has_enough_bets(betting.ledger, as_shares), steady)
 
 
 def families(strategies: Iterable[Strategy]) -> Integers:
@@ -199,7 +197,7 @@ def families(strategies: Iterable[Strategy]) -> Integers:
 
 def _compounds_before(strategy: Strategy, ledger: Ledger, times: Integers) -> list[bool]:
     """Plain Python is judged by its bets, and a choice may rest only on those settled before it."""
-    if isinstance(strategy, Rule):
+    if is_pure_rule(strategy):
         return [compounds(strategy, ledger)] * len(times)
     settled = np.zeros(len(ledger.latest_bet), dtype=np.int64)
     settled[ledger.results["match"]] = ledger.results["time"]

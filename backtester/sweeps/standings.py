@@ -16,7 +16,7 @@ class Standings:
     def __init__(self, job: Job, choose_by: str) -> None:
         self._job, self._choose_by = job, choose_by
         self.done, self.testable = np.zeros((2, job.variants), dtype=bool)
-        self.stepwise = np.zeros(job.variants)
+        self.steady: list[Floats | None] = [None] * job.variants
         self.figures: dict[int, dict[str, Any]] = {}
         self.growth, self.gains = np.zeros((2, job.variants, len(job.block_ends)))
         """By block: the log growth in it, and the gain that is tested."""
@@ -30,7 +30,9 @@ class Standings:
     def add(self, batch: Batch) -> None:
         rows = batch.variants
         by_block, by_period = np.hsplit(batch.growth, [len(self._job.block_ends)])
-        self.done[rows], self.testable[rows], self.stepwise[rows] = True, batch.testable, batch.stepwise
+        self.done[rows], self.testable[rows] = True, batch.testable
+        for row, steady in zip(rows.tolist(), batch.steady, strict=True):
+            self.steady[row] = steady
         self.figures.update(zip(rows.tolist(), batch.figures, strict=True))
         self.growth[rows] = np.diff(by_block, prepend=0.0)
         compounds = np.array(batch.compounds)

@@ -25,7 +25,7 @@ def summarise(
     rows = [standings.figures[variant] for variant in range(job.variants)]
     grew = np.array([row["profit"] > 0 for row in rows])
     p_values = corrected_p_values(
-        standings.gains, standings.testable, grew, job.settings.seed, standings.stepwise
+        standings.gains, standings.testable, grew, job.settings.seed, standings.steady
     )
     for row, p_value in zip(rows, p_values.tolist(), strict=True):
         row["p_value"] = None if np.isnan(p_value) else p_value

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from backtester.strategies.flat import Flat
+from backtester.strategies.kelly import Kelly
 from pytest import approx
 
 import backtester
@@ -89,13 +90,15 @@ def test_ruin_is_also_given_as_if_the_gain_were_luck():
     assert found["chance_of_ruin"] < 0.01 < 0.1 < found["chance_of_ruin_without_edge"]
 
 
-def test_a_plain_strategy_is_seen_to_compound():
-    class Tenth(Strategy):
+@pytest.mark.parametrize("base", [Strategy, Flat, Kelly])
+@pytest.mark.parametrize("rule", ["proportional:fraction=0.1", "flat:stake=10"])
+def test_python_stakes_are_seen_to_compound_or_not_whatever_their_class(base, rule):
+    class Tenth(base):
         def stakes(self, market, account):
-            return {"home": account.bankroll / 10}
+            return {"home": 10 if rule.startswith("flat") else account.bankroll / 10}
 
     data = daily([WIN, LOSS, WIN] * 10)
-    plain, compiled = summary_of(data, Tenth()), summary_of(data, "proportional:fraction=0.1")
+    plain, compiled = summary_of(data, Tenth()), summary_of(data, rule)
     assert plain["final_bankroll_quantiles"] == approx(compiled["final_bankroll_quantiles"])
     assert plain["yield_interval"] == approx(compiled["yield_interval"])
 
@@ -162,8 +165,9 @@ def test_a_few_dominant_stakes_are_too_few_wherever_they_come(first):
     [
         ([[LOSS] * 3 + [WIN] * 3] * 19 + [[WIN] * 3 + [LOSS] * 3], 19 * 3 + 3 - 7),
         ([[LOSS] * 3 + [WIN] * 3, [LOSS] * 4 + [WIN] * 2] * 10, 10 * (3 + 2)),
+        ([[LOSS], [WIN]] * 50, 50),
     ],
-    ids=["the last day loses", "every day wins"],
+    ids=["the last day loses", "every day wins", "a bet a day"],
 )
 @pytest.mark.parametrize("base", [Strategy, Flat])
 def test_doubling_after_a_loss_is_no_edge(days, profit, base):
@@ -190,6 +194,44 @@ def test_doubling_after_a_loss_is_no_edge(days, profit, base):
     assert found["growth_interval"][0] < 0 and found["p_value"] > 0.05
     swept = backtester.sweep(dataset(*matches), forecasts="given", strategy=[Martingale(), "flat"], jobs=1)
     assert swept.runs["p_value"][0] == found["p_value"]
+
+
+@pytest.mark.parametrize("side", ["back", "lay"])
+def test_stakes_that_follow_the_edge_keep_their_evidence(side):
+    """Large edges win 3 in 4 and slight ones 1 in 6, so level stakes gain nothing. Every bet pays 3 to 2."""
+
+    class PlainKelly(Kelly):
+        def stakes(self, market, account):
+            return super().stakes(market, account)
+
+    def bet(day, chance, won):
+        home, price = (chance, 2.5) if side == "back" else (1 - chance, 5 / 3)
+        offer = quote("home", price, at("14:00", day), side=side)
+        return match(WIN if won == (side == "back") else LOSS, at("15:00", day), [offer], (home, 0, 1 - home))
+
+    bets = [(0.7, True)] * 3 + [(0.7, False), (0.41, True)] + [(0.41, False)] * 5
+    data = dataset(*(bet(day, *each) for day, each in enumerate(bets * 10)))
+    plain, compiled, level = (
+        run.summary
+        for run in backtester.compare(
+            data, forecasts="given", strategy=[kind(sides=side) for kind in (PlainKelly, Kelly, Flat)]
+        )
+    )
+    assert level["profit"] == approx(0, abs=1e-9)
+    assert plain["yield_interval"] == approx(compiled["yield_interval"])
+    assert plain["finding"] == "edge" and plain["p_value"] < 0.05
+
+
+def test_a_hedge_is_still_one_at_steady_stakes():
+    """Stakes of 6, 3 and 2 on these prices return 12 whoever wins."""
+    matches = [
+        match([WIN, LOSS, (1, 1)][day % 3], at("15:00", day), book(2, 4, 6, time=at("14:00", day)), (1, 0, 0))
+        for day in range(60)
+    ]
+    hedge = Orders(orders=[("home", 6), ("draw", 3), ("away", 2)])
+    low, high = summary_of(dataset(*matches), hedge, screen=False)["yield_interval"]
+    reach = 1.96 * math.sqrt(1 / 11 / 60)
+    assert (low, high) == approx((1 / 11 - reach, 1 / 11 + reach))
 
 
 def test_verdicts():
