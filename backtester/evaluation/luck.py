@@ -8,11 +8,11 @@ import numpy as np
 
 from backtester.compiled import lean
 from backtester.evaluation.intervals import DAY, Integers, Interval, ratio_interval
-from backtester.evaluation.steady import Steady, is_pure_rule
+from backtester.evaluation.steady import Steady
 from backtester.markets.payoffs import BACK, DOUBLE_CHANCE, Floats
 from backtester.replay.account import OPEN, SETTLED, Ledger
 from backtester.replay.engine import Betting
-from backtester.staking.base import Strategy
+from backtester.staking.base import Strategy, is_pure_rule
 
 BEST_BETS = 5
 LEAST_EVEN_BETS = 4.0

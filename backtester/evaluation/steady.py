@@ -4,14 +4,14 @@ Stakes that chase losses trade many small gains for a rare large loss, which a s
 resampling of their profit is safe. An edge lies in the bets, and must show at steady stakes as well.
 """
 
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 
 from backtester.markets.payoffs import BACK, Floats
 from backtester.replay.account import SETTLED, Ledger
 from backtester.replay.offered import Offered
-from backtester.staking.base import Rule, Strategy
+from backtester.staking.base import Strategy, is_pure_rule
 
 
 class Steady(NamedTuple):
@@ -20,12 +20,6 @@ class Steady(NamedTuple):
     stakes: Floats
     turnover: float
     """All that was really at risk, in shares of the bankroll."""
-
-
-def is_pure_rule(strategy: Strategy) -> TypeGuard[Rule]:
-    """Whether a kernel alone sizes its bets. A kernel sees no earlier result."""
-    kind = type(strategy)
-    return issubclass(kind, Rule) and kind.stakes is Rule.stakes and kind.slate_stakes is Rule.slate_stakes
 
 
 def at_steady_stakes(strategy: Strategy, ledger: Ledger, offered: Offered, as_shares: bool) -> Steady | None:

@@ -17,7 +17,7 @@ from backtester.replay.offered import Offered
 from backtester.replay.quotes import Integers
 from backtester.settings import Settings
 from backtester.staking.arrays import MarketArrays, fill_payoffs, kelly_factor
-from backtester.staking.base import Kernel, Rule, Strategy
+from backtester.staking.base import Kernel, Rule, Strategy, is_pure_rule
 from odds_data.tape import Tape
 
 BASES = ("amount", "bankroll", "kelly")
@@ -38,14 +38,8 @@ class Plan(NamedTuple):
 
 def can_plan(strategy: Strategy, board: Board, settings: Settings) -> bool:
     """Whether a market's stakes follow from the market alone. Kelly under a cap needs the bankroll too."""
-    kind = type(strategy)
-    if (
-        not isinstance(strategy, Rule)
-        or kind.stakes is not Rule.stakes
-        or kind.slate_stakes is not Rule.slate_stakes
-    ):
-        return False
-    return strategy.basis != "kelly" or not (settings.max_stake or board.has_sizes)
+    is_capped = settings.max_stake or board.has_sizes
+    return is_pure_rule(strategy) and not (strategy.basis == "kelly" and is_capped)
 
 
 def make_plan(rule: Rule, offered: Offered, allowed: NDArray[np.bool_], tape: Tape) -> Plan:

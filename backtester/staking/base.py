@@ -1,7 +1,7 @@
 """The strategy interface: `stakes` or `slate_stakes` in plain Python, or a compiled kernel."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeGuard
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -127,6 +127,12 @@ class Rule(Strategy):
             {offer: factor * share for offer, share in zip(market.offers, out.tolist(), strict=True) if share}
             for market, out in zip(markets, sized, strict=True)
         ]
+
+
+def is_pure_rule(strategy: Strategy) -> TypeGuard[Rule]:
+    """Whether a kernel alone sizes its bets. A kernel sees no earlier result."""
+    kind = type(strategy)
+    return issubclass(kind, Rule) and kind.stakes is Rule.stakes and kind.slate_stakes is Rule.slate_stakes
 
 
 def stake_caps(market: Market, account: Account, held: Sequence[Bet] = ()) -> list[float]:

@@ -14,7 +14,7 @@ from backtester.evaluation.intervals import Integers
 from backtester.evaluation.luck import compounds, has_enough_bets
 from backtester.evaluation.scores import score
 from backtester.evaluation.selection import growth_before, steady_gains
-from backtester.evaluation.steady import at_steady_stakes, is_pure_rule
+from backtester.evaluation.steady import at_steady_stakes
 from backtester.markets.payoffs import Floats
 from backtester.models.base import Model, as_model
 from backtester.models.forecast import Forecasts
@@ -25,7 +25,7 @@ from backtester.replay.planned_betting import can_plan
 from backtester.replay.reuse import replay_of
 from backtester.replay.summary import Reporter
 from backtester.settings import Settings
-from backtester.staking.base import Rule, Strategy, as_strategy
+from backtester.staking.base import Rule, Strategy, as_strategy, is_pure_rule
 from odds_data import Dataset, InputError
 from odds_data.tape import microseconds
 
