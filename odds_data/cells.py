@@ -15,6 +15,7 @@ from odds_data.table import Table, header_key
 BLANKS = ("", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nat")
 _NO_LABEL = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "nan", "NaN", "<NA>"}
 """What a failed lookup leaves. Other blanks, such as `NA`, can be names."""
+_MOST_COUNTED = 1e6
 _NEGATIVE = re.compile(r"\s*[-−–]\d")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "-1", "neutral", "wahr", "vrai"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "home", "falsch", "faux"), False
@@ -106,8 +107,11 @@ def _written_numbers(table: Table, column: pl.Series, written: pl.Series) -> pl.
 
 
 def counts(table: Table, key: str | None, kind: str = "score") -> pl.Series:
+    column: Any = table[key]
+    if column.dtype.is_integer() and 0 <= (column.min() or 0) <= (column.max() or 0) <= _MOST_COUNTED:
+        return table[key].cast(pl.Int32)
     values = numbers(table, key, kind)
-    odd = ~values.is_between(0, 1e6) | (values != values.floor())
+    odd = ~values.is_between(0, _MOST_COUNTED) | (values != values.floor())
     table.reject(odd, key, kind, "It must be a whole number, 0 or more.")
     return (values.set(odd.fill_null(False), None) if odd.any() else values).cast(pl.Int32)
 

@@ -101,6 +101,7 @@ def quotes_of(
     """One quote for each price in the columns, or each cell if `withdrawals`. Its `match` is its row."""
     prices = decimal_prices(table, [column.key for column in columns], notation)
     rows, values, lines = [np.empty(0, np.uint32)], [np.empty(0)], [np.empty(0)]
+    has_lines = any(column.line is not None for column in columns)
     for column in columns:
         price = prices[column.key].to_numpy()
         line = column.line.to_numpy() if isinstance(column.line, pl.Series) else column.line
@@ -117,16 +118,19 @@ def quotes_of(
         row = np.flatnonzero(offered)
         rows.append(row.astype(np.uint32))
         values.append(price if len(row) == len(price) else price[row])
-        lines.append(line[row] if isinstance(line, np.ndarray) else np.full(len(row), line, np.float64))
+        if has_lines:
+            lines.append(line[row] if isinstance(line, np.ndarray) else np.full(len(row), line, np.float64))
     origin = pl.Series(np.repeat(np.arange(len(columns), dtype=np.uint32), [len(row) for row in rows[1:]]))
     quotes = {
         "match": pl.Series(np.concatenate(rows)),
         "price": pl.Series(np.concatenate(values), nan_to_null=withdrawals),
     }
-    if any(column.line is not None for column in columns):
+    if has_lines:
         quotes["line"] = pl.Series(np.concatenate(lines), nan_to_null=True)
     for name in ("bookmaker", "market", "selection", "timing"):
-        quotes[name] = pl.Series([getattr(column, name) for column in columns], dtype=QUOTES[name])[origin]
+        words = [getattr(column, name) for column in columns]
+        labels = pl.Series(words, dtype=QUOTES[name])
+        quotes[name] = labels.new_from_index(0, len(origin)) if len(set(words)) == 1 else labels[origin]
     return pl.DataFrame(quotes)
 
 

@@ -57,33 +57,38 @@ def _additive(implied: Floats, winners: float, fair: Floats) -> None:
 def _power(implied: Floats, winners: float, fair: Floats) -> None:
     """p = q^k."""
     logs = implied + (implied == 0)
-    _solve_power(implied, np.log(logs, out=logs), winners, fair)
+    fair[:] = implied
+    _solve_power(fair, np.log(logs, out=logs), winners, *np.ones((2, len(fair))))
 
 
 @lean
-def _solve_power(implied: Floats, logs: Floats, winners: float, fair: Floats) -> None:
-    """Halley's method on the sum, which is convex and falls as the exponent rises."""
-    width = implied.shape[1]
-    for row in range(len(implied)):
-        exponent = 1.0
-        for column in range(width):
-            fair[row, column] = implied[row, column]
-        for _ in range(_MOST_STEPS):
-            excess, slope, bend = -winners, 0.0, 0.0
-            for column in range(width):
-                excess += fair[row, column]
-                slope += fair[row, column] * logs[row, column]
-                bend += fair[row, column] * logs[row, column] ** 2
-            step = -excess / (slope * max(0.5, 1 - excess * bend / (2 * slope**2)))
-            if step < -exponent / 2:
-                step = -exponent / 2
-            exponent += step
-            small = not abs(step) > 2e-4
-            for column in range(width):
-                change = step * logs[row, column]
-                fair[row, column] *= 1 + change * (1 + change / 2) if small else math.exp(change)
-            if small:
-                break
+def _solve_power(fair: Floats, logs: Floats, winners: float, exponents: Floats, steps: Floats) -> None:
+    """Halley's method on the sum, which is convex and falls as the exponent rises.
+
+    Each stage runs over all the rows, which lets the processor overlap them. A solved row's step is 0.
+    """
+    for _ in range(_MOST_STEPS):
+        for row in range(len(fair)):
+            if steps[row] != 0:
+                excess, slope, bend = -winners, 0.0, 0.0
+                for column in range(fair.shape[1]):
+                    excess += fair[row, column]
+                    slope += fair[row, column] * logs[row, column]
+                    bend += fair[row, column] * logs[row, column] ** 2
+                step = -excess / (slope * max(0.5, 1 - excess * bend / (2 * slope**2)))
+                steps[row] = -exponents[row] / 2 if step < -exponents[row] / 2 else step
+                exponents[row] += steps[row]
+        solved = True
+        for row in range(len(fair)):
+            if steps[row] != 0:
+                small = not abs(steps[row]) > 2e-4
+                for column in range(fair.shape[1]):
+                    change = steps[row] * logs[row, column]
+                    fair[row, column] *= 1 + change * (1 + change / 2) if small else math.exp(change)
+                steps[row], solved = 0.0 if small else steps[row], solved and small
+        if solved:
+            break
+    for row in range(len(fair)):
         _rescale(fair, row, winners)
 
 

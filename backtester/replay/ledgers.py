@@ -1,6 +1,7 @@
 """The engine's arrays as polars ledgers with real names and times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,15 @@ MATCH_COLUMNS = ("match_id", "kickoff", "home", "away", "competition", "season",
 BET_STATUSES = ("lost", "half-lost", "push", "half-won", "won", "open", "void")
 
 
-def named(names: Sequence[str], codes: NDArray[Any] | pl.Series) -> pl.Series:
+def named(names: tuple[str, ...], codes: NDArray[Any] | pl.Series) -> pl.Series:
     """Codes as their names."""
     rows = codes.cast(pl.UInt32) if isinstance(codes, pl.Series) else pl.Series(np.asarray(codes, np.uint32))
-    return pl.Series(names, dtype=pl.Enum(names))[rows]
+    return _vocabulary(names)[rows]
+
+
+@cache
+def _vocabulary(names: tuple[str, ...]) -> pl.Series:
+    return pl.Series(names, dtype=pl.Enum(names))
 
 
 def numbers(values: Floats) -> pl.Series:

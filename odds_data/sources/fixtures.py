@@ -22,12 +22,16 @@ def drop_padding(table: Table, *keys: str, date: str | None = None) -> None:
         cell = pl.col(key).str.strip_prefix("\ufeff").str.strip_chars()
         return cell == text if frame[key].dtype == pl.String else pl.lit(False)
 
-    empty = pl.all_horizontal(pl.col(key).is_null() | written(key, "") for key in keys)
-    header = pl.all_horizontal(written(key, table.titles[key]) for key in (*keys, date) if key)
+    def find_padding() -> pl.Series:
+        empty = pl.all_horizontal(pl.col(key).is_null() | written(key, "") for key in keys)
+        header = pl.all_horizontal(written(key, table.titles[key]) for key in titled)
+        return frame.select(empty | header).to_series().fill_null(False)
+
     # Most tables have no padding, which their first column is enough to show.
-    first = cells.as_text(table, keys[0])
-    suspect = first.has_nulls() or (first < "!").any() or first.str.ends_with(table.titles[keys[0]]).any()
-    if suspect and (padding := frame.select(empty | header).to_series().fill_null(False)).any():
+    first, titled = cells.as_text(table, keys[0]), [key for key in (*keys, date) if key]
+    is_text = all(frame[key].dtype == pl.String for key in titled)
+    may_repeat = is_text and first.str.ends_with(table.titles[keys[0]]).any()
+    if (may_repeat or first.has_nulls() or (first < "!").any()) and (padding := find_padding()).any():
         rows = frame.filter(padding).drop(pl.selectors.starts_with("_"))  # No header's key does.
         filled = rows.select(
             pl.any_horizontal(
