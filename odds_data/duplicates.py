@@ -40,12 +40,12 @@ def each_fixture_once(part: Part) -> Part:
 
 
 def _fixture_keys(matches: pl.DataFrame) -> pl.Series:
-    return matches.select(key=_teams() + pl.col("kickoff").hash() // 4).to_series()
+    return matches.select(key=_teams() ^ pl.col("kickoff").hash()).to_series()
 
 
 def _teams() -> pl.Expr:
     """The same whichever is at home."""
-    return pl.col("home").hash() // 4 + pl.col("away").hash() // 4
+    return pl.col("home").hash() ^ pl.col("away").hash()
 
 
 def _once(part: Part, keys: pl.Series) -> Part:

@@ -34,7 +34,7 @@ class Tape:
         """For each decision, how many results came before it. At one instant, decisions come first."""
         time = self.decision_time
         firsts = np.flatnonzero(np.append(True, time[1:] != time[:-1])[: len(time)])  # Many share an instant.
-        counts = pl.Series(self.result_time).search_sorted(time[firsts], "left").to_numpy().astype(np.int64)
+        counts = np.searchsorted(self.result_time, time[firsts], side="left")
         return counts.repeat(np.diff(firsts, append=len(time))) if len(firsts) < len(time) else counts
 
 

@@ -22,7 +22,7 @@ class Tally:
         self.counts: dict[str, int] = {}
         self._listings: list[Callable[[], pl.DataFrame]] = [lambda: dataset.set_aside]
         if not dataset.set_aside.is_empty():
-            self.counts.update(dataset.set_aside["reason"].value_counts().sort("reason").iter_rows())
+            self.counts.update(sorted(dataset.set_aside["reason"].value_counts().rows()))
 
     def frame(self) -> pl.DataFrame:
         """Everything that was counted, in the SET_ASIDE schema."""
