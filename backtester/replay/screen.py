@@ -20,6 +20,8 @@ REASONS = (
 STALE, NOT_A_PRICE, SUSPECT, UNDER_ROUND, SWAPPED, OVERTAKEN = range(1, len(REASONS))
 
 LEAST_BOOK_SUM = 0.97
+LEAST_MAXIMUM_SUM = 0.90
+"""The best prices in a market often sum a little under 1. A sure 11% is a wrong price among them."""
 LEAST_SWAP = 0.12
 """How far a swapped book is from the median, in the first side's implied probability less the last's."""
 LEAST_VOTERS = 3
@@ -49,14 +51,13 @@ def insert_sorted(values: Floats, items: NDArray[np.int64], count: int, value: f
 def screen_books(book: Standing, prices: Floats, width: int, maximum: int, marks: NDArray[np.uint8]) -> None:
     """Take out whole books that sum well under 1, or that mirror the median of the others.
 
-    `maximum` is the venue that stands for the best prices in the market, which may well sum under 1.
+    `maximum` is the venue that stands for the best prices in the market, which is nobody's own book.
     """
     voters = 0
     for venue in range(len(book.sums)):
-        if venue != maximum:
-            if book.sums[venue] < LEAST_BOOK_SUM:
-                _set_aside(book, venue, width, int64(UNDER_ROUND), marks)
-            voters += book.sums[venue] > 0
+        if book.sums[venue] < (LEAST_MAXIMUM_SUM if venue == maximum else LEAST_BOOK_SUM):
+            _set_aside(book, venue, width, int64(UNDER_ROUND), marks)
+        voters += venue != maximum and book.sums[venue] > 0
     if voters < LEAST_VOTERS:
         return
     count = int64(0)

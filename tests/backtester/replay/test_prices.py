@@ -66,6 +66,11 @@ def test_quotes_that_cannot_be_real_are_set_aside_and_listed(prices, reason, cou
     assert result.set_aside["reason"].to_list() == [reason] * count
 
 
+def test_the_highest_prices_may_sum_a_little_under_1_but_not_far():
+    assert struck(book(2.2, 4, 4.4, bookmaker="Max"), bookmakers="Max") == [("Max", 2.2)]  # 0.93
+    assert struck(book(22, 4, 4.4, bookmaker="Max"), bookmakers="Max") == []  # 0.52
+
+
 def test_the_screen_can_be_turned_off():
     assert struck(honest() + book(11.5, 5.6, 1.26, bookmaker="C"), price="best", screen=False) == [
         ("C", 11.5)
