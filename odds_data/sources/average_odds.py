@@ -48,6 +48,11 @@ def read_with_scores(tables: Sequence[Table], reading: Reading) -> Part:
         extra_time_possible=competition != "Friendly",
         status=pl.when(note == "award.").then(pl.lit("awarded", MATCHES["status"])),
     )
+    # A missing price mostly leaves no gap, so the later ones move up and the last cell is empty.
+    home, draw, away = (~cells.is_blank(cells.as_text(table, key)) for key in _WITH_SCORES)
+    slipped = (home | draw) & ~away
+    table.count(slipped, "prices that may be in the wrong columns")
+    table.frame = table.frame.with_columns(pl.when(~slipped).then(pl.col(_WITH_SCORES)))
     return _part(table, matches, _WITH_SCORES, Authority.SCORES)
 
 

@@ -15,6 +15,7 @@ from odds_data.prices import PriceColumn, quotes_of
 from odds_data.reading import Reading
 from odds_data.schema import OUTCOMES, STATISTIC
 from odds_data.sources.fixtures import CONTRADICTED, fixtures, refuse_as_features, scores
+from odds_data.sources.handicap_lines import at_a_wrong_line
 from odds_data.sources.own_columns import spellings_of
 from odds_data.sources.own_quotes import refuse_merged_prices
 from odds_data.sources.own_results import statuses
@@ -101,8 +102,10 @@ def read(tables: Sequence[Table], reading: Reading) -> Part:
         early.alias(INFERRED_SNAPSHOT), snapshot=pl.when(early).then(_collection_time())
     )
     late = matches["kickoff"] >= PINNACLE_STALE_FROM
+    suspect = at_a_wrong_line(quotes)
     if late.any():
-        quotes = quotes.with_columns(suspect=late.gather(quotes["match"]) & (quotes["bookmaker"] == "PS"))
+        suspect |= late.gather(quotes["match"]) & (quotes["bookmaker"] == "PS")
+    quotes = quotes.with_columns(suspect=suspect)
     return Part(with_awards_marked(matches), quotes, set_aside=table.set_aside, sport=FOOTBALL, domain="club")
 
 

@@ -114,3 +114,23 @@ def test_a_win_that_a_court_awarded_pays_nothing(write, score, status, profit):
     dataset = load(write("D1.csv", f"{HEADER},B365H,B365D,B365A\n{row}"))
     assert dataset.matches["status"].to_list() == [status]
     assert backtester.run(dataset, "uniform", "always:selection=away,stake=1").summary["profit"] == profit
+
+
+@pytest.mark.parametrize(
+    ("match_odds", "handicap", "doubted"),
+    [
+        ("1.6,4,5.5", "-0.75,1.85,2.05", False),
+        ("1.6,4,5.5", "0.75,1.85,2.05", True),  # The favourite is given the start.
+        ("5.5,4,1.6", "0.75,2.05,1.85", False),
+        ("2.6,3.2,2.8", "-2,1.9,2", True),
+        ("1.15,7.5,21", "0,1.02,15", False),
+        ("1.06,13,34", "-3,1.95,1.95", False),
+        (",,", "-2,1.9,2", False),
+    ],
+)
+def test_a_handicap_that_the_match_odds_of_its_moment_contradict_is_doubted(
+    write, match_odds, handicap, doubted
+):
+    header = f"{HEADER},B365H,B365D,B365A,AHh,B365AHH,B365AHA,B365CH,B365CD,B365CA"
+    dataset = load(write("E2.csv", f"{header}\nE2,13/01/24,Ayr,Bury,1,0,{match_odds},{handicap},9,5,1.3\n"))
+    assert dataset.quotes.filter("suspect")["market"].to_list() == ["handicap"] * 2 * doubted
