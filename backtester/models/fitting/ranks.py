@@ -3,8 +3,9 @@
 import logging
 import re
 from collections import defaultdict
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from functools import cache
+from operator import ne
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -52,19 +53,30 @@ def _warn_once(message: str) -> None:
 
 @cache
 def _lookalikes(names: tuple[str, ...], teams: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Pairs of a name and a team. Initials and numbers tell two players or clubs apart, so must agree."""
-
-    def marks(name: str) -> tuple[str, ...]:
-        return tuple(re.findall(r"\d+|\b\w\b", spelling_key(name)))
-
-    groups: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    """Pairs of a name and a team that are one slip apart."""
+    near = defaultdict(list)
     for name in names:
-        groups[marks(name)][spelling_key(name)] = name
+        for slip in _slips(name):
+            near[slip].append(name)
     return [
-        (groups[marks(team)][key], team)
+        (name, team)
         for team in teams
-        for key in get_close_matches(spelling_key(team), groups[marks(team)], cutoff=_ALIKE)
+        for name in sorted({name for slip in _slips(team) for name in near.get(slip, ())})
+        if _is_slip(spelling_key(name), spelling_key(team))
     ]
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Of two that share a `_slips`: not Eastern and Western, two letters apart, nor short Iran and Iraq."""
+    is_single = len(one) != len(other) or sum(map(ne, one, other)) < 2 or sorted(one) == sorted(other)
+    return is_single and SequenceMatcher(None, one, other).ratio() >= _ALIKE
+
+
+def _slips(name: str) -> set[tuple[str, ...]]:
+    """The name, whole and less each letter. Initials and numbers tell players or clubs apart, so are kept."""
+    key = spelling_key(name)
+    marks = re.findall(r"\d+|\b\w\b", key)
+    return {(key[:place] + key[place + 1 :], *marks) for place in range(len(key) + 1)}
 
 
 class Releases:

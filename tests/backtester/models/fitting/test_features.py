@@ -124,6 +124,20 @@ def test_a_misspelt_name_in_the_rankings_is_refused(daily, tmp_path, earlier):
     assert backtester.run(data, f"fifa-rank:rankings={file}").summary["matches"] == 1
 
 
+@pytest.mark.parametrize(
+    ("team", "ranked"),
+    [
+        ("Austria", "Australia"),
+        ("Eastern Michigan", "Western Michigan"),
+        ("Bayern Munich II", "Bayern Munich"),
+    ],
+)
+def test_an_unranked_team_may_resemble_a_ranked_one(daily, tmp_path, team, ranked):
+    file = tmp_path / "ranks.csv"
+    file.write_text(f"date,team,rank\n2019-12-01,{ranked},5\n2019-12-01,B,20\n")
+    assert backtester.run(daily([(team, "B", 1, 0)]), f"fifa-rank:rankings={file}").summary["matches"] == 1
+
+
 def test_teams_in_no_release_are_counted_and_named_once(daily, tmp_path, caplog):
     file = tmp_path / "ranks.csv"
     file.write_text("date,team,rank\n2019-12-01,Zverev A.,5\n2019-12-01,B,20\n")
