@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from odds_data import catalogue, cells
+from odds_data.bookmakers import UNNAMED
 from odds_data.dates import instants, stamps
 from odds_data.errors import InputError
 from odds_data.files import File, files_under
@@ -27,11 +28,18 @@ from odds_data.teams import usual_name
 Location = str | PathLike[str] | None
 TITLE = "outright"
 _TITLE_MARKET = re.compile(
-    r"(fifa|uefa)?(worldcup|euro|copaamerica|(premier|champions)?league|tournament|competition|overall)?"
+    r"(fifa|uefa)?"
+    r"((?P<event>worldcup|euro|copaamerica|(premier|champions)league)|league|tournament|competition|overall)?"
     r"(outrights?|(outright|title)?winner|title|champions?|(to)?win(outright)?|to(win|lift)the(title|trophy|cup))"
-    r"(?P<lay>lay)?"
+    r"(lay)?"
 )
-"""Only these, since a list of the other markets would never be whole."""
+"""Among several markets only these, since a list of the others would never be whole."""
+_TITLE_WORD = re.compile(r"(?i)winner|outright|champion|futures")
+_OTHER_PRIZE = (
+    r"(?i)group|pool|section|division|conference|region|stage|round|quarter|half|match|game|final|reach|qualif"
+    r"|top|bottom|without|w/o|scorer|golden|player|award|relegat|promot|place|each.?way"
+)
+_YEAR = re.compile(r"(?<!\d)(?:19|20)?(\d\d)(?!\d)")
 _SQUAD_FILES = {"czech": "Czech Republic", "german": "Germany", "swiss": "Switzerland"}
 _PLAYER = {
     "name": "player",
@@ -125,9 +133,8 @@ def load_outrights(
     terms = {
         role: key for role in ("side", "size", "commission") if (key := column(role, *spellings_of(role)))
     }
-    # Of a market's type and its name, the finer tells a group's winner from the tournament's.
     markets = [key for key in spellings_of("market") if table[key].count()]
-    market = named.get("market") or max(markets, key=lambda key: table[key].n_unique(), default=None)
+    market = named.get("market") or max(markets, key=lambda key: _fineness(table, key), default=None)
     if team and price:
         _keep_rows(table, team)
         if not time:
@@ -146,7 +153,7 @@ def load_outrights(
             (table[None].fill_null(_TEAM_CODES.get(titles[key], usual_name(titles[key]))), prices)
             for key, prices in decimal_prices(table, list(titles), odds_format).items()
         ]
-    bookmaker = cells.labels(table, book).fill_null("book")
+    bookmaker = cells.labels(table, book).fill_null(UNNAMED)
     dated = {"time": stamps(table, time, zone=reading.timezone, order=reading.date_order)} if time else {}
     others = size_and_commission(table, terms)
     if "side" in terms:
@@ -164,21 +171,33 @@ def load_outrights(
     return frame.filter(pl.any_horizontal(pl.col("price", *dated).is_not_null()))
 
 
+def _fineness(table: Table, key: str) -> tuple[int, bool]:
+    """Of a market's type and its name, the finer tells a group's winner from the tournament's."""
+    names = cells.as_text(table, key).unique()
+    return len(names), names.str.contains(_OTHER_PRIZE).any()
+
+
 def _title_markets(table: Table, key: str) -> tuple[pl.Series, pl.Series]:
     """Each row's market, and whether its name makes the price a lay, as `outrights_lay` does."""
     names = cells.labels(table, key)
     table.reject(names.is_null(), key, "market")
-    found = {
-        name: _TITLE_MARKET.fullmatch(re.sub(r"\d", "", header_key(name))) for name in names.unique().sort()
-    }
-    titles = {name: title for name, title in found.items() if title}
+    markets, where = names.unique().sort().to_list(), f"{table.name}, column '{table.titles[key]}'"
+    found = {name: _TITLE_MARKET.fullmatch(re.sub(r"\d", "", header_key(name))) for name in markets}
+    known = {name: title for name, title in found.items() if title}
+    alone = len(markets) == 1 and _TITLE_WORD.search(markets[0]) and not re.search(_OTHER_PRIZE, markets[0])
+    titles = markets if alone else list(known)
     if not titles:
         raise InputError(
-            f"{table.name}, column '{table.titles[key]}': no market is the title's: "
-            f"{', '.join(found)[:200]}. Write winner on the rows of title prices."
+            f"{where}: no market is the title's: {', '.join(markets)[:200]}. "
+            "Write winner on the rows of title prices."
         )
-    lays = [name for name, title in titles.items() if title["lay"]]
-    return names.replace(list(titles), TITLE), names.is_in(lays)
+    events = {title["event"] for title in known.values() if title["event"]}
+    if len(events) > 1 or len({year[1] for year in map(_YEAR.search, titles) if year}) > 1:
+        raise InputError(
+            f"{where}: these are the titles of several tournaments: {', '.join(titles)[:200]}. Keep one."
+        )
+    lays = [name for name in titles if header_key(name).endswith("lay")]
+    return names.replace(titles, TITLE), names.is_in(lays)
 
 
 def load_squads(path: Location = None) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from odds_data import timing
+from odds_data.bookmakers import UNNAMED
 from odds_data.errors import InputError
 from odds_data.part import column_of, describe
 from odds_data.schema import (
@@ -94,7 +95,7 @@ def complete_quotes(quotes: pl.DataFrame, matches: pl.DataFrame, source: str) ->
         quotes,
         QUOTES,
         timing=pl.when(undated).then(member("timing", "close")).otherwise(member("timing", "stamped")),
-        bookmaker=pl.lit("book"),
+        bookmaker=pl.lit(UNNAMED),
         market=member("market", "1x2"),
         side=member("side", "back"),
         suspect=pl.lit(False),

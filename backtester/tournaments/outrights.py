@@ -23,7 +23,7 @@ from backtester.replay.screen import LEAST_BOOK_SUM, REASONS, UNDER_ROUND
 from backtester.replay.tally import Tally
 from backtester.settings import Settings
 from backtester.staking.arrays import MarketArrays
-from backtester.staking.base import Rule, as_strategy
+from backtester.staking.base import Rule, as_strategy, is_pure_rule
 from backtester.tournaments.timeline import Title
 from odds_data import Dataset, InputError, load_outrights
 from odds_data.aliases import user_aliases
@@ -75,8 +75,7 @@ def title_prices(source: Any, teams: list[str], loading: Any) -> tuple[pl.DataFr
 def outright_rule(spec: Any) -> Rule:
     rule = as_strategy(spec)
     if (
-        not isinstance(rule, Rule)
-        or (type(rule).stakes, type(rule).slate_stakes) != (Rule.stakes, Rule.slate_stakes)
+        not is_pure_rule(rule)
         or not rule.uses_forecast
         or rule.needs_uncertainty()
         or getattr(rule, "by", None) == "variance"

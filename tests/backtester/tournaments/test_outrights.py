@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import minimize
 
 from backtester import InputError, simulate
+from odds_data import load_outrights
 from tests.backtester.tournaments.worlds import CUP_MATCHES, CUP_RULES, Even, cup_data
 
 FINAL_DAY = "2030-06-10"
@@ -188,3 +189,39 @@ def test_kelly_hedges_only_the_stake_that_is_on_offer(bet):
 def test_a_venue_that_lays_the_title_charges_commission(bet, columns, options, profit):
     offered = prices({"Ash": 3.0, "Birch": 2.5}, bookmaker="Orbit").hstack(pl.DataFrame(columns))
     assert bet(offered, strategy="flat:stake=10", **options).summary["profit"] == pytest.approx(profit)
+
+
+@pytest.mark.parametrize(
+    "name", ["Outright Betting", "Africa Cup of Nations Winner", "soccer_fifa_world_cup_winner", "futures"]
+)
+def test_a_table_of_one_market_may_name_any_tournament(name):
+    assert load_outrights(prices(FIELD).with_columns(market=pl.lit(name)))["market"].eq("outright").all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (
+            {"market_type": ["outright"] * 2, "market_name": ["Group A Winner"] * 2},
+            "no market is the title's",
+        ),
+        ({"market": ["Golden Boot Winner"] * 2}, "no market is the title's"),
+        ({"market": ["Euro 2028 Winner", "World Cup 2030 Winner"]}, "several tournaments"),
+        ({"market": ["Euro 2028 Winner", "Euro 2032 Winner"]}, "several tournaments"),
+    ],
+)
+def test_another_prize_is_not_taken_for_the_title(columns, message):
+    with pytest.raises(InputError, match=message):
+        load_outrights(prices({"Ash": 3.0, "Birch": 2.5}).hstack(pl.DataFrame(columns)))
+
+
+def test_bookmakers_may_each_name_the_title_their_way():
+    names = [
+        "Winner",
+        "Outright",
+        "Euro 2028 Winner",
+        "UEFA Euro Winner",
+        "Euro 28 Winner",
+        "Tournament Winner",
+    ]
+    assert load_outrights(prices(FIELD).with_columns(market=pl.Series(names)))["market"].eq("outright").all()
