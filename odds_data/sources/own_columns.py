@@ -73,6 +73,7 @@ SPELLINGS["away"] += " visitor visitors visitorteam roadteam"
 _VERSUS = r"(?i)^(?<home>.+?)\s+(?:v|vs\.?|-|\u2013)\s+(?<away>.+)$"
 _OTHER_USES = "Forecasts go after --forecasts, and title prices after simulate --outrights."
 _LONG_ONLY = ("price", "selection", "market", "line", "side", "size", "timing", "suspect")
+_DATE = r"\d{4}|\d[-/. ]\w+[-/. ]\d"
 _CLOCK = r"(?i)^\s*(1899-12-3\d )?\d\d?([:.h]\d\d|\s*[ap]m)[\d:.]*\s*[a-z.]*\s*([+-][\d:]+)?\s*$"
 
 
@@ -150,8 +151,7 @@ class Roles(dict[str, str]):
             and not (of_forecasts or self._is_odds())
         ):
             self["kickoff"] = self.pop("time")
-        of_matches = "home" in self and not (self.is_long or of_forecasts)
-        if "snapshot" in self and "time" not in self and not of_matches:
+        if "snapshot" in self and "time" not in self and self._snapshot_dates_rows(of_forecasts):
             self["time"] = self.pop("snapshot")
         # Beside a score, points may be those of the league table.
         points = self.get("home_score", "").endswith(("points", "pts"))
@@ -160,6 +160,14 @@ class Roles(dict[str, str]):
             self.pop("away_score", None)
         if "home_score" in self:
             self.pop("score", None)
+
+    def _snapshot_dates_rows(self, of_forecasts: bool) -> bool:
+        """Whether `snapshot` says when each row was known, and is neither the match's own nor a label."""
+        beside_rows = of_forecasts or (self.is_long and "timing" not in self)
+        # A table with `timed` was made from a dataset's matches.
+        if "timed" in self or ("home" in self and not beside_rows):
+            return False
+        return cells.as_text(self._table, self["snapshot"]).str.contains(_DATE).any()
 
     def _is_odds(self) -> bool:
         """Whether a row is a quote, so that its `time` is not the kick-off."""

@@ -66,6 +66,7 @@ _NOT_MATCH_ODDS = re.compile(
 )
 _MERGED = re.compile(r"(.+)_(?:(?<!1_)x|y|left|right)")
 """The suffixes of pandas and polars. `1_x` is a double chance."""
+_PRICE_KEYS = {key for role in SPELLINGS if role.endswith(("odds", "price")) for key in spellings_of(role)}
 
 
 class _Header(NamedTuple):
@@ -167,19 +168,20 @@ def refuse_merged_prices(
     table: Table, reading: Reading, taken: Collection[str] = (), prices: Collection[str] = ()
 ) -> None:
     """Only the user knows which of the two tables' prices to bet at. `prices` are keys known to hold some."""
-    for key, title in table.titles.items():
-        merged = _MERGED.fullmatch(title)
-        if not merged or key in (*taken, *map(header_key, reading.features)):
+    stems = {key: found[1] for key, title in table.titles.items() if (found := _MERGED.fullmatch(title))}
+    chosen, passed = {stems.get(key) for key in taken}, {*taken, *map(header_key, reading.features)}
+    for key, stem in stems.items():
+        title, plain = table.titles[key], header_key(stem)
+        if key in passed:
             continue
-        plain = header_key(merged[1])
-        header = _header(merged[1], plain)
-        if title.endswith("x") and not header and _header(title, key):
-            continue  # The draw, as in `price_x`.
-        ours = any(plain in spellings_of(role) for role in SPELLINGS if role.endswith(("odds", "price")))
-        if ours or key in prices or (header and header.surely_prices):
+        header = _header(stem, plain)
+        if title.endswith("x") and (table.has(plain) or (not header and _header(title, key))):
+            continue  # The draw, as in `price_x`. A merge leaves no plain name beside its `_x`.
+        holds_prices = plain in _PRICE_KEYS or (header and header.surely_prices)
+        if key in prices or (holds_prices and stem not in chosen):
             raise InputError(
                 f"{table.name}: the column '{title}' looks left by a merge of two tables that both had "
-                f"'{merged[1]}'. Keep one set of prices under the plain names, or name each set after its "
+                f"'{stem}'. Keep one set of prices under the plain names, or name each set after its "
                 "bookmaker, like pinnacle_home."
             )
 

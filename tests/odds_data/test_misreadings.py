@@ -341,3 +341,15 @@ def test_an_x_may_be_the_draw_and_other_merged_columns_do_no_harm(write, prices)
     columns = ",".join(map(prices.format, ["1", "x", "2", "1_x"]))
     dataset = load(write("mine.csv", f"{HEADER},{columns},home_xg_x,home_xg_y\n{MATCH},1,0,2,3,4,1.2,1,1"))
     assert quoted(dataset, "price") == [(2,), (3,), (4,)]
+
+
+def test_half_time_doubles_are_no_merged_prices(write):
+    dataset = load(
+        write("mine.csv", f"{HEADER},odds_1,odds_x,odds_2,odds_2_x,odds_x_x\n{MATCH},1,0,2,3,4,15,5")
+    )
+    assert quoted(dataset, "price") == [(2,), (3,), (4,)]
+
+
+def test_one_of_two_merged_prices_can_be_named(write):
+    file = write("mine.csv", f"{HEADER},selection,price_x,price_y\n{MATCH},1,0,home,2,3")
+    assert quoted(load(file, columns="price=price_x"), "price") == [(2,)]
