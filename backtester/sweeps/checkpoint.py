@@ -76,7 +76,7 @@ def _is_abandoned(folder: Path) -> bool:
 
 def _facts(job: Job) -> Iterator[object]:
     """All that a row depends on. If any of it has changed, the sweep starts over."""
-    yield release(), job.settings.as_config(), sorted(job.settings.model_fields_set)
+    yield release(), Batch._fields, job.settings.as_config(), sorted(job.settings.model_fields_set)
     yield job.block_ends.tolist(), job.period_starts.tolist(), [source.forecasts for source in job.sources]
     for dataset in dict.fromkeys(source.dataset for source in job.sources):
         yield from _contents(dataset)

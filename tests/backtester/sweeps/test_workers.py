@@ -193,7 +193,9 @@ def test_ctrl_c_and_resume(expected, notes, checkpoints):
     assert not list(checkpoints.iterdir())
 
 
-@pytest.mark.parametrize("change", ["nothing", "--no-resume", "--tax 0.1", "data", "neighbour", "failure"])
+@pytest.mark.parametrize(
+    "change", ["nothing", "--no-resume", "--tax 0.1", "data", "neighbour", "failure", "layout"]
+)
 def test_only_the_same_sweep_is_resumed(change, notes, monkeypatch):
     def interrupted(self, batch):
         add(self, batch)
@@ -209,6 +211,8 @@ def test_only_the_same_sweep_is_resumed(change, notes, monkeypatch):
         Path("matches.csv").write_text(Path("matches.csv").read_text().replace("3.1", "3.2", 1))
     if change == "neighbour":
         Path("sweep_neighbour.py").write_text(Path("sweep_neighbour.py").read_text() + "\n")
+    if change == "layout":
+        monkeypatch.setattr(job.Batch, "_fields", job.Batch._fields[::-1])
     if change == "failure":
         (notes / "fail-at-5").touch()
         assert "KeyError" in command(f"{ARGUMENTS} --jobs 1").errors
