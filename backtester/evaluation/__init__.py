@@ -1,1 +1,1 @@
-"""Scoring rules, profit statistics, inference and sweeps."""
+"""Scoring rules, statistics, and the checks of models and strategies."""

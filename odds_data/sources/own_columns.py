@@ -117,6 +117,9 @@ class Roles(dict[str, str]):
             self.update(home_odds="oddsa", away_odds="oddsb")
         if table.has("scorea", "scoreb") and "home_score" not in self:
             self.update(home_score="scorea", away_score="scoreb")
+        if of_forecasts and table.has("homewin", "awaywin") and "p_home" not in self:
+            self.update(p_home="homewin", p_away="awaywin")
+            self.update({"p_draw": "draw"} if table.has("draw") else {})
         self._resolve(of_forecasts)
         self._find_sides()
         table.refuse_repeated(self.values())

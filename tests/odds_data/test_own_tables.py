@@ -178,6 +178,7 @@ def test_a_mistaken_name(source, options, message):
         "date,home,away,p_home,p_draw,p_away\n2024-03-19,Cork,BURY,0.2,0.3,0.5",
         "id,date,home,away,p_home,p_draw,p_away\n1,2024-03-19,Bury,Cork,0.5,0.3,0.2",
         "team_a,team_b,p_home,p_draw,p_away\nCork,Bury,0.2,0.3,0.5",
+        "Home,Away,Home Win,Draw,Away Win\nBury,Cork,50%,30%,20%",
     ],
 )
 def test_forecasts_find_their_match(write, row):
