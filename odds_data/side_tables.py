@@ -1,6 +1,5 @@
 """Tables that hold no matches: rankings, squads and outright prices."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
@@ -22,24 +21,11 @@ from odds_data.sources.own_quotes import size_and_commission
 from odds_data.sources.own_times import refuse_unread_stamps
 from odds_data.sources.records import shaped_like, table_of_records
 from odds_data.spreadsheets import first_table, table_of_frame
-from odds_data.table import Table, header_key
+from odds_data.table import Table
 from odds_data.teams import usual_name
+from odds_data.title_markets import fineness, title_markets
 
 Location = str | PathLike[str] | None
-TITLE = "outright"
-_TITLE_MARKET = re.compile(
-    r"(fifa|uefa)?"
-    r"((?P<event>worldcup|euro|copaamerica|(premier|champions)league)|league|tournament|competition|overall)?"
-    r"(outrights?|(outright|title)?winner|title|champions?|(to)?win(outright)?|to(win|lift)the(title|trophy|cup))"
-    r"(lay)?"
-)
-"""Among several markets only these, since a list of the others would never be whole."""
-_TITLE_WORD = re.compile(r"(?i)winner|outright|champion|futures")
-_OTHER_PRIZE = (
-    r"(?i)group|pool|section|division|conference|region|stage|round|quarter|half|match|game|final|reach|qualif"
-    r"|top|bottom|without|w/o|scorer|golden|player|award|relegat|promot|place|each.?way"
-)
-_YEAR = re.compile(r"(?<!\d)(?:19|20)?(\d\d)(?!\d)")
 _SQUAD_FILES = {"czech": "Czech Republic", "german": "Germany", "swiss": "Switzerland"}
 _PLAYER = {
     "name": "player",
@@ -134,7 +120,7 @@ def load_outrights(
         role: key for role in ("side", "size", "commission") if (key := column(role, *spellings_of(role)))
     }
     markets = [key for key in spellings_of("market") if table[key].count()]
-    market = named.get("market") or max(markets, key=lambda key: _fineness(table, key), default=None)
+    market = named.get("market") or max(markets, key=lambda key: fineness(table, key), default=None)
     if team and price:
         _keep_rows(table, team)
         if not time:
@@ -161,7 +147,7 @@ def load_outrights(
             table, terms["side"], {word: word for word in SIDES}, QUOTES["side"], "side"
         )
     if market:
-        others["market"], lays = _title_markets(table, market)
+        others["market"], lays = title_markets(table, market)
         if lays.any():
             others["side"] = others.get("side", table[None].cast(QUOTES["side"])).set(lays, "lay")
     frame = pl.concat(
@@ -169,35 +155,6 @@ def load_outrights(
         for teams, prices in quotes
     )
     return frame.filter(pl.any_horizontal(pl.col("price", *dated).is_not_null()))
-
-
-def _fineness(table: Table, key: str) -> tuple[int, bool]:
-    """Of a market's type and its name, the finer tells a group's winner from the tournament's."""
-    names = cells.as_text(table, key).unique()
-    return len(names), names.str.contains(_OTHER_PRIZE).any()
-
-
-def _title_markets(table: Table, key: str) -> tuple[pl.Series, pl.Series]:
-    """Each row's market, and whether its name makes the price a lay, as `outrights_lay` does."""
-    names = cells.labels(table, key)
-    table.reject(names.is_null(), key, "market")
-    markets, where = names.unique().sort().to_list(), f"{table.name}, column '{table.titles[key]}'"
-    found = {name: _TITLE_MARKET.fullmatch(re.sub(r"\d", "", header_key(name))) for name in markets}
-    known = {name: title for name, title in found.items() if title}
-    alone = len(markets) == 1 and _TITLE_WORD.search(markets[0]) and not re.search(_OTHER_PRIZE, markets[0])
-    titles = markets if alone else list(known)
-    if not titles:
-        raise InputError(
-            f"{where}: no market is the title's: {', '.join(markets)[:200]}. "
-            "Write winner on the rows of title prices."
-        )
-    events = {title["event"] for title in known.values() if title["event"]}
-    if len(events) > 1 or len({year[1] for year in map(_YEAR.search, titles) if year}) > 1:
-        raise InputError(
-            f"{where}: these are the titles of several tournaments: {', '.join(titles)[:200]}. Keep one."
-        )
-    lays = [name for name in titles if header_key(name).endswith("lay")]
-    return names.replace(titles, TITLE), names.is_in(lays)
 
 
 def load_squads(path: Location = None) -> pl.DataFrame:

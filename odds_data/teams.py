@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
 from functools import cache
+from operator import ne
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +14,7 @@ import polars as pl
 from odds_data.schema import distinct
 
 _ABBREVIATIONS = {"&": "and", "st": "saint", "utd": "united", "fc": "", "cf": ""}
+_ALIKE = 0.85
 
 
 @cache
@@ -62,6 +65,34 @@ def spellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
             teams[key(team)].append(team)
         found |= {name: teams[key(name)][0] for name in unknown if len(teams[key(name)]) == 1}
     return found
+
+
+@cache
+def lookalikes(names: tuple[str, ...], teams: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Pairs of a name and a team that are one slip apart."""
+    near = defaultdict(list)
+    for name in names:
+        for slip in _slips(name):
+            near[slip].append(name)
+    return [
+        (name, team)
+        for team in teams
+        for name in sorted({name for slip in _slips(team) for name in near.get(slip, ())})
+        if _is_slip(spelling_key(name), spelling_key(team))
+    ]
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Of two that share a `_slips`: not Eastern and Western, two letters apart, nor short Iran and Iraq."""
+    is_single = len(one) != len(other) or sum(map(ne, one, other)) < 2 or sorted(one) == sorted(other)
+    return is_single and SequenceMatcher(None, one, other).ratio() >= _ALIKE
+
+
+def _slips(name: str) -> set[tuple[str, ...]]:
+    """The name, whole and less each letter. Initials and numbers tell players or clubs apart, so are kept."""
+    key = spelling_key(name)
+    marks = re.findall(r"\d+|\b\w\b", key)
+    return {(key[:place] + key[place + 1 :], *marks) for place in range(len(key) + 1)}
 
 
 def one_spelling(names: Iterable[str], aliases: Mapping[str, str]) -> dict[str, str]:

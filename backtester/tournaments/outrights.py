@@ -31,9 +31,9 @@ from odds_data.bookmakers import MAXIMUM, bookmaker_key, with_exchange_rates
 from odds_data.errors import unknown_name
 from odds_data.reading import Reading
 from odds_data.schema import QUOTES, TIME
-from odds_data.side_tables import TITLE
 from odds_data.tape import microseconds
 from odds_data.teams import spellings
+from odds_data.title_markets import TITLE
 
 FRAME_NAMES = ("outrights", "outright_bets", "bankroll", "set_aside")
 

@@ -1,11 +1,7 @@
 """Each side's rank at the time, from dated rankings or from the data's own pre-match columns."""
 
 import logging
-import re
-from collections import defaultdict
-from difflib import SequenceMatcher
 from functools import cache
-from operator import ne
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -21,10 +17,9 @@ from backtester.models.feed import MICROSECONDS_A_DAY, Feed, Fixtures, Floats, I
 from odds_data import InputError
 from odds_data.schema import FEATURE
 from odds_data.tape import microseconds
-from odds_data.teams import spelling_key, spellings, teams_in, usual_name
+from odds_data.teams import lookalikes, spellings, teams_in, usual_name
 
 UNRANKED = 200.0
-_ALIKE = 0.85
 COLUMNS = ("home_rank", "away_rank")
 RankingsFile = Annotated[
     Path | None,
@@ -49,34 +44,6 @@ def _fifa_rankings(path: Path) -> pl.DataFrame:
 def _warn_once(message: str) -> None:
     """A sweep or a tuning starts the model many times."""
     logging.getLogger("backtester").warning(message)
-
-
-@cache
-def _lookalikes(names: tuple[str, ...], teams: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Pairs of a name and a team that are one slip apart."""
-    near = defaultdict(list)
-    for name in names:
-        for slip in _slips(name):
-            near[slip].append(name)
-    return [
-        (name, team)
-        for team in teams
-        for name in sorted({name for slip in _slips(team) for name in near.get(slip, ())})
-        if _is_slip(spelling_key(name), spelling_key(team))
-    ]
-
-
-def _is_slip(one: str, other: str) -> bool:
-    """Of two that share a `_slips`: not Eastern and Western, two letters apart, nor short Iran and Iraq."""
-    is_single = len(one) != len(other) or sum(map(ne, one, other)) < 2 or sorted(one) == sorted(other)
-    return is_single and SequenceMatcher(None, one, other).ratio() >= _ALIKE
-
-
-def _slips(name: str) -> set[tuple[str, ...]]:
-    """The name, whole and less each letter. Initials and numbers tell players or clubs apart, so are kept."""
-    key = spelling_key(name)
-    marks = re.findall(r"\d+|\b\w\b", key)
-    return {(key[:place] + key[place + 1 :], *marks) for place in range(len(key) + 1)}
 
 
 class Releases:
@@ -105,7 +72,7 @@ class Releases:
         """Refuse what looks like a misspelling of a `wanted` team, and name those that are never ranked."""
         spelt = dict(zip(teams, self.spelt(teams), strict=True))
         unused = tuple(sorted(set(self.names) - set(spelt.values())))
-        for name, team in _lookalikes(unused, tuple(wanted)):
+        for name, team in lookalikes(unused, tuple(wanted)):
             # Two names in one release are two teams.
             if self.frame.filter(pl.col("team").is_in([name, spelt[team]]))["day"].is_unique().all():
                 raise InputError(
